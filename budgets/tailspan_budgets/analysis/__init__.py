@@ -1,0 +1,1 @@
+"""Pure functions from spans to verdicts: no I/O and no clock."""

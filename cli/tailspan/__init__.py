@@ -1,0 +1,1 @@
+"""Latency budgets for LLM products. The public Python API is `tailspan.client`."""

@@ -1,0 +1,1 @@
+"""The OTLP collector. Internal: the public Python API is `tailspan.client`."""

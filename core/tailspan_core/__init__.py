@@ -1,0 +1,1 @@
+"""What the services share. Internal: the public Python API is `tailspan.client`."""

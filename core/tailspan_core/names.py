@@ -1,0 +1,60 @@
+"""Every header, span and attribute name that one service writes and another reads."""
+
+from typing import Final
+
+GATEWAY_SERVICE: Final = "tailspan-gateway"
+OTHER_STAGE: Final = "other"
+
+INTERACTION_HEADER: Final = "X-Tailspan-Interaction"
+TRACE_ID_HEADER: Final = "X-Tailspan-Trace-Id"
+CACHE_HEADER: Final = "X-Tailspan-Cache"
+DEGRADED_HEADER: Final = "X-Tailspan-Degraded"
+
+# The gateway's steps, under its request span `POST <route>`.
+AUTH_SPAN: Final = "auth"
+RATE_LIMIT_SPAN: Final = "rate_limit"
+SHAPE_SPAN: Final = "shape"
+QUEUE_SPAN: Final = "queue"
+CACHE_SPAN: Final = "cache"
+ROUTE_SPAN: Final = "route"
+RETRIEVAL_SPAN: Final = "retrieval"
+
+# On the gateway's request span.
+INTERACTION: Final = "tailspan.interaction"
+OUTCOME: Final = "tailspan.outcome"  # ok, refused, failed or abandoned
+TENANT: Final = "tailspan.tenant"
+ROLE: Final = "tailspan.role"
+CACHE_RESULT: Final = "tailspan.cache.result"  # hit, miss or bypass
+CACHE_SAVED_S: Final = "tailspan.cache.saved_time"  # on a hit: how long the stored reply first took
+TIER: Final = "tailspan.tier"
+INTENT: Final = "tailspan.intent"
+DEGRADED: Final = "tailspan.degraded"  # the stage that was given up
+FIRST_OUTPUT_S: Final = "tailspan.time_to_first_output"  # from the request's start; a cache hit has it too
+FIRST_TEXT_S: Final = "tailspan.time_to_first_text"
+HEDGE_RESULT: Final = "tailspan.hedge.result"  # won or lost, where a hedge was sent
+HEDGE_SAVED_S: Final = "tailspan.hedge.saved_time"  # an estimate, where the hedge won
+
+# On an upstream attempt.
+UPSTREAM: Final = "tailspan.upstream"
+ATTEMPT_KIND: Final = "tailspan.attempt.kind"  # first, hedge or fallback
+ATTEMPT_RESULT: Final = "tailspan.attempt.result"  # won, lost, failed or abandoned
+
+# OpenTelemetry's semantic conventions.
+OPERATION: Final = "gen_ai.operation.name"
+PROVIDER: Final = "gen_ai.provider.name"
+REQUEST_MODEL: Final = "gen_ai.request.model"
+RESPONSE_MODEL: Final = "gen_ai.response.model"
+FINISH_REASONS: Final = "gen_ai.response.finish_reasons"
+INPUT_TOKENS: Final = "gen_ai.usage.input_tokens"
+OUTPUT_TOKENS: Final = "gen_ai.usage.output_tokens"
+CACHED_TOKENS: Final = "gen_ai.usage.cache_read.input_tokens"
+FIRST_CHUNK_S: Final = "gen_ai.response.time_to_first_chunk"
+SERVER_QUEUE_S: Final = "gen_ai.latency.time_in_queue"
+SERVER_PREFILL_S: Final = "gen_ai.latency.time_in_model_prefill"
+ERROR_TYPE: Final = "error.type"
+HTTP_METHOD: Final = "http.request.method"
+HTTP_ROUTE: Final = "http.route"
+HTTP_STATUS: Final = "http.response.status_code"
+REGION: Final = "cloud.region"
+SERVICE_NAME: Final = "service.name"
+SERVICE_VERSION: Final = "service.version"

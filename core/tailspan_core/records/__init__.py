@@ -1,0 +1,1 @@
+"""The JSON that the API, the CLI and the dashboard exchange."""

@@ -1,0 +1,1 @@
+"""ClickHouse, embedded or by URL. All SQL lives here."""

@@ -1,0 +1,1 @@
+"""The dashboard. Internal: the public Python API is `tailspan.client`."""

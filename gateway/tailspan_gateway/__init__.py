@@ -1,0 +1,1 @@
+"""The gateway. Internal: the public Python API is `tailspan.client`."""
