@@ -1,0 +1,37 @@
+"""`budgets.yaml`, read and written."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+from pydantic import NonNegativeInt
+
+from tailspan_core.budget import Budget
+from tailspan_core.yaml_files import load_yaml, parse_yaml
+
+
+class BudgetFile(NamedTuple):
+    budget: Budget
+    revision: int | None  # the revision that the file was exported from
+
+
+class _Document(Budget):
+    revision: NonNegativeInt | None = None
+
+    def split(self) -> BudgetFile:
+        return BudgetFile(Budget(interactions=self.interactions), self.revision)
+
+
+def load_budget(path: Path) -> BudgetFile:
+    return load_yaml(path, _Document).split()
+
+
+def parse_budget(text: str, source: str = "budgets.yaml") -> BudgetFile:
+    return parse_yaml(text.encode(errors="surrogatepass"), _Document, source).split()
+
+
+def dump_budget(budget: Budget, revision: int | None = None) -> str:
+    """One key a line, so that a diff shows exactly what changed."""
+    head = {} if revision is None else {"revision": revision}
+    document = head | budget.model_dump(mode="json", exclude_defaults=True)
+    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=1000)

@@ -1,0 +1,158 @@
+"""Who may call the gateway, how often, with what, and how many at once."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    ByteSize,
+    Field,
+    IPvAnyNetwork,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+
+from tailspan_core.durations import Duration, DurationOrZero
+from tailspan_core.yaml_files import Section
+
+Priority = Literal["realtime", "batch"]
+PiiKind = Literal["email", "card", "iban", "ssn", "phone", "ip"]
+PII_KINDS: tuple[PiiKind, ...] = ("email", "card", "iban", "ssn", "phone", "ip")
+
+_MIN_SECRET_BYTES = 32
+_S = TypeVar("_S", bound=Section)
+
+
+class ApiKey(Section):
+    key: SecretStr
+    tenant: str = Field(default="default", min_length=1)
+    role: str = ""
+    user: str = ""
+    locale: str = ""
+    priority: Priority = "realtime"
+
+    @field_validator("key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
+        text = key.get_secret_value().strip()
+        if not (text and text.isascii() and text.isprintable()):
+            raise ValueError("a key must be printable ASCII, and not empty")
+        return SecretStr(text)
+
+
+class Claims(Section):
+    """Which claim holds what. A name with dots also reaches into a nested claim."""
+
+    user: str = "sub"
+    tenant: str = "tenant"
+    role: str = "role"
+    locale: str = "locale"
+    priority: str = "priority"
+
+
+class Jwt(Section):
+    secret: SecretStr | None = None
+    public_key: str | None = None
+    jwks_url: str | None = Field(default=None, pattern=r"^https?://")
+    jwks_refresh: Duration = timedelta(minutes=5)
+    issuer: str | None = None
+    audience: str | None = None
+    leeway: DurationOrZero = timedelta(0)
+    claims: Claims = Claims()
+
+    @field_validator("secret")
+    @classmethod
+    def _hard_to_guess(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is not None and len(secret.get_secret_value().encode()) < _MIN_SECRET_BYTES:
+            raise ValueError(
+                f"an HS256 secret needs {_MIN_SECRET_BYTES} bytes or more: make one with `openssl rand -hex 32`"
+            )
+        return secret
+
+    @model_validator(mode="after")
+    def _has_a_key(self) -> Self:
+        if not (self.secret or self.public_key or self.jwks_url):
+            raise ValueError("jwt needs secret, public_key or jwks_url")
+        return self
+
+
+class Rate(Section):
+    requests: PositiveInt
+    per: Duration = timedelta(seconds=60)
+
+
+class Rates(Section):
+    """`requests` and `per` limit each user; `tenant` and `ip` limit each of those."""
+
+    requests: PositiveInt | None = None
+    per: Duration = timedelta(seconds=60)
+    tenant: Rate | None = None
+    ip: Rate | None = None
+
+    @property
+    def user(self) -> Rate | None:
+        return None if self.requests is None else Rate(requests=self.requests, per=self.per)
+
+
+class RateLimit(Rates):
+    # These count on top of the general limits, since the caller chooses which interaction to name.
+    interactions: dict[str, Rates] = Field(default_factory=dict)
+
+
+class ShapingRules(Section):
+    max_body: ByteSize = Field(default=ByteSize(10 * 2**20), gt=0)
+    max_input_tokens: PositiveInt | None = None
+    max_output_tokens: PositiveInt | None = None
+    max_history_tokens: PositiveInt | None = None
+    flag_system_tokens: PositiveInt | None = 4000
+    detect_language: bool = False
+    pii: Literal["off", "tag", "redact", "refuse"] = "off"
+    pii_kinds: tuple[PiiKind, ...] = PII_KINDS
+
+    @field_validator("pii", mode="before")
+    @classmethod
+    def _off_is_a_word(cls, value: Any) -> Any:
+        return "off" if value is False else value
+
+
+class Shaping(ShapingRules):
+    tokenizer: str = "openai-community/gpt2"
+    interactions: dict[str, ShapingRules] = Field(default_factory=dict)
+
+
+class AdmissionRules(Section):
+    priority: Priority = "realtime"
+    max_wait: Duration = timedelta(seconds=30)
+
+
+class Admission(AdmissionRules):
+    max_concurrent: PositiveInt
+    max_queue: int = Field(default=1000, ge=0)
+    batch_share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    interactions: dict[str, AdmissionRules] = Field(default_factory=dict)
+
+
+class EdgeConfig(Section):
+    keys: tuple[ApiKey, ...] = ()
+    jwt: Jwt | None = None
+    trusted_proxies: tuple[IPvAnyNetwork, ...] = ()
+    rate_limit: RateLimit | None = None
+    shaping: Shaping = Shaping()
+    admission: Admission | None = None
+
+    @field_validator("keys")
+    @classmethod
+    def _each_once(cls, keys: tuple[ApiKey, ...]) -> tuple[ApiKey, ...]:
+        if len({entry.key.get_secret_value() for entry in keys}) < len(keys):
+            raise ValueError("the same key is listed twice: give each caller its own")
+        return keys
+
+    @property
+    def has_auth(self) -> bool:
+        return bool(self.keys or self.jwt)
+
+
+def overridden(general: _S, override: Section) -> _S:
+    """The general settings, with whichever keys one interaction sets."""
+    return general.model_copy(update={name: getattr(override, name) for name in override.model_fields_set})
