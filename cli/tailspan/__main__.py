@@ -1,0 +1,3 @@
+from tailspan._main import main
+
+main(prog_name="tailspan")

@@ -1,0 +1,44 @@
+"""One trace, with its critical path."""
+
+from datetime import datetime
+
+from tailspan_core.records.base import Ms, Record
+
+
+class PathPart(Record):
+    service: str
+    name: str
+    ms: Ms
+
+
+class WaterfallRow(Record):
+    """Times are offsets from the trace's start."""
+
+    span_id: str
+    parent_id: str
+    depth: int
+    service: str
+    name: str
+    start_ms: Ms
+    duration_ms: Ms
+    on_path_ms: list[tuple[Ms, Ms]] = []  # the stretches where the span's own time is on the path
+    stage: str | None = None
+    error: bool = False
+    attributes: dict[str, str] = {}
+
+
+class TraceView(Record):
+    trace_id: str
+    start: datetime | None = None
+    spans: int
+    duration_ms: Ms
+    ttft_ms: Ms | None = None
+    critical_path: list[PathPart]
+    interaction: str | None = None
+    culprit_span_id: str | None = None
+    waterfall: list[WaterfallRow] = []
+    warnings: list[str] = []
+
+
+class Traces(Record):
+    traces: list[TraceView]
