@@ -1,7 +1,8 @@
 """Who may call the gateway, how often, with what, and how many at once."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal, Self, TypeVar
+from pathlib import Path
+from typing import Literal, Self, TypeVar
 
 from pydantic import (
     ByteSize,
@@ -9,12 +10,13 @@ from pydantic import (
     IPvAnyNetwork,
     PositiveInt,
     SecretStr,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from tailspan_core.durations import Duration, DurationOrZero
-from tailspan_core.yaml_files import Section
+from tailspan_core.sections import LocalPath, SecretUrl, Section, Share
 
 Priority = Literal["realtime", "batch"]
 PiiKind = Literal["email", "card", "iban", "ssn", "phone", "ip"]
@@ -53,13 +55,13 @@ class Claims(Section):
 
 class Jwt(Section):
     secret: SecretStr | None = None
-    public_key: str | None = None
-    jwks_url: str | None = Field(default=None, pattern=r"^https?://")
+    public_key: LocalPath | None = None
+    jwks_url: SecretUrl | None = None
     jwks_refresh: Duration = timedelta(minutes=5)
     issuer: str | None = None
     audience: str | None = None
     leeway: DurationOrZero = timedelta(0)
-    claims: Claims = Claims()
+    claims: Claims = Field(default_factory=Claims)
 
     @field_validator("secret")
     @classmethod
@@ -82,7 +84,7 @@ class Rate(Section):
     per: Duration = timedelta(seconds=60)
 
 
-class Rates(Section):
+class RateLimit(Section):
     """`requests` and `per` limit each user; `tenant` and `ip` limit each of those."""
 
     requests: PositiveInt | None = None
@@ -90,14 +92,16 @@ class Rates(Section):
     tenant: Rate | None = None
     ip: Rate | None = None
 
-    @property
-    def user(self) -> Rate | None:
-        return None if self.requests is None else Rate(requests=self.requests, per=self.per)
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if not self.rates():
+            raise ValueError("give requests (for each user), tenant or ip")
+        return self
 
-
-class RateLimit(Rates):
-    # These count on top of the general limits, since the caller chooses which interaction to name.
-    interactions: dict[str, Rates] = Field(default_factory=dict)
+    def rates(self) -> dict[str, Rate]:
+        user = None if self.requests is None else Rate(requests=self.requests, per=self.per)
+        scopes = {"user": user, "tenant": self.tenant, "ip": self.ip}
+        return {scope: rate for scope, rate in scopes.items() if rate is not None}
 
 
 class ShapingRules(Section):
@@ -105,20 +109,20 @@ class ShapingRules(Section):
     max_input_tokens: PositiveInt | None = None
     max_output_tokens: PositiveInt | None = None
     max_history_tokens: PositiveInt | None = None
-    flag_system_tokens: PositiveInt | None = 4000
+    flag_system_tokens: PositiveInt = 4000
     detect_language: bool = False
     pii: Literal["off", "tag", "redact", "refuse"] = "off"
     pii_kinds: tuple[PiiKind, ...] = PII_KINDS
 
-    @field_validator("pii", mode="before")
-    @classmethod
-    def _off_is_a_word(cls, value: Any) -> Any:
-        return "off" if value is False else value
-
 
 class Shaping(ShapingRules):
     tokenizer: str = "openai-community/gpt2"
-    interactions: dict[str, ShapingRules] = Field(default_factory=dict)
+
+    @field_validator("tokenizer")
+    @classmethod
+    def _from_files_folder(cls, source: str, info: ValidationInfo) -> str:
+        folder = (info.context or {}).get("folder", Path.cwd())
+        return str(folder / Path(source).expanduser()) if source.endswith(".json") else source
 
 
 class AdmissionRules(Section):
@@ -129,16 +133,15 @@ class AdmissionRules(Section):
 class Admission(AdmissionRules):
     max_concurrent: PositiveInt
     max_queue: int = Field(default=1000, ge=0)
-    batch_share: Annotated[float, Field(gt=0, le=1)] = 0.5
-    interactions: dict[str, AdmissionRules] = Field(default_factory=dict)
+    batch_share: Share = 0.5
 
 
-class EdgeConfig(Section):
+class EdgeSettings(Section):
     keys: tuple[ApiKey, ...] = ()
     jwt: Jwt | None = None
     trusted_proxies: tuple[IPvAnyNetwork, ...] = ()
     rate_limit: RateLimit | None = None
-    shaping: Shaping = Shaping()
+    shaping: Shaping = Field(default_factory=Shaping)
     admission: Admission | None = None
 
     @field_validator("keys")
@@ -153,6 +156,15 @@ class EdgeConfig(Section):
         return bool(self.keys or self.jwt)
 
 
-def overridden(general: _S, override: Section) -> _S:
+class EdgeOverrides(Section):
+    # It counts on top of the general limit, since the caller chooses which interaction to name.
+    rate_limit: RateLimit | None = None
+    shaping: ShapingRules | None = None
+    admission: AdmissionRules | None = None
+
+
+def overridden(general: _S, override: Section | None) -> _S:
     """The general settings, with whichever keys one interaction sets."""
+    if override is None:
+        return general
     return general.model_copy(update={name: getattr(override, name) for name in override.model_fields_set})

@@ -1,13 +1,12 @@
 """The classifier, routed models and the retriever."""
 
 from datetime import timedelta
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, SecretStr
 
 from tailspan_core.durations import Duration, DurationOrZero
-from tailspan_core.yaml_files import Section
+from tailspan_core.sections import LocalPath, SecretUrl, Section, Share
 
 
 class Route(Section):
@@ -16,23 +15,22 @@ class Route(Section):
     trivial: str | None = None
     factual_rag: str | None = None
     complex_reasoning: str
-    confidence: float = Field(default=0.9, ge=0, le=1)
-    factual_confidence: float = Field(default=0.7, ge=0, le=1)
+    confidence: Share = 0.9
+    factual_confidence: Share = 0.7
 
     def models(self) -> list[str]:
         return [name for name in (self.trivial, self.factual_rag, self.complex_reasoning) if name]
 
 
-class Classifier(Section):
+class ClassifierConfig(Section):
     """Head files from `tailspan classifier train`. One that is left out is the built-in head."""
 
-    tier: Path | None = None
-    intent: Path | None = None
+    tier: LocalPath | None = None
+    intent: LocalPath | None = None
 
 
 class RetrievalRules(Section):
-    when: Literal["always", "factual", "never"] | None = None
-    url: str | None = Field(default=None, pattern=r"^https?://")
+    when: Literal["auto", "always", "never"] = "auto"
     top_k: int = Field(default=5, ge=1, le=100)
     ttl: DurationOrZero = timedelta(minutes=5)
     timeout: Duration = timedelta(seconds=2)
@@ -42,12 +40,15 @@ class RetrievalRules(Section):
     )
 
 
-class Retrieval(RetrievalRules):
-    url: str = Field(pattern=r"^https?://")
+class RetrievalConfig(RetrievalRules):
+    url: SecretUrl
     api_key: SecretStr | None = None
-    interactions: dict[str, RetrievalRules] = Field(default_factory=dict)
 
 
-class RoutingConfig(Section):
-    classifier: Classifier | None = None
-    retrieval: Retrieval | None = None
+class RoutingSettings(Section):
+    classifier: ClassifierConfig | None = None
+    retrieval: RetrievalConfig | None = None
+
+
+class RoutingOverrides(Section):
+    retrieval: RetrievalRules | None = None
