@@ -1,0 +1,1 @@
+"""What the gateway knows of each wire protocol. It forwards the original bytes and reads a copy."""

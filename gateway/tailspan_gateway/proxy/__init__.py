@@ -1,0 +1,1 @@
+"""Upstream calls: attempts, hedges, fallbacks and the relay back to the client."""
