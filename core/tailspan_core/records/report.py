@@ -3,15 +3,19 @@
 from datetime import datetime
 from typing import Literal
 
+from tailspan_core.budget import Objective
 from tailspan_core.records.base import Ms, Record
+from tailspan_core.sections import Percentile
 
 Status = Literal["ok", "over", "critical", "too_few", "no_data", "no_target"]
+_BY_URGENCY: tuple[Status, ...] = ("no_target", "ok", "no_data", "too_few", "over", "critical")
 
 
 class SpanShare(Record):
     service: str
     name: str
     overrun_ms: Ms
+    tail_ms: Ms = 0
 
 
 class StageReport(Record):
@@ -20,6 +24,8 @@ class StageReport(Record):
     budget_ms: Ms | None
     overrun_ms: Ms
     if_fixed_ms: Ms | None = None
+    tail_ms: Ms = 0  # where nothing is overrun: the stage's share of `value_ms` minus `p50_ms`
+    value_ms: Ms | None = None  # its time in the requests around the budget's percentile
     # Percentiles of the stage's own time on the path. They do not add up to the request's.
     p50_ms: Ms | None = None
     p95_ms: Ms | None = None
@@ -27,7 +33,8 @@ class StageReport(Record):
     over_budget: bool = False
     hint: str | None = None
     spans: list[SpanShare] = []
-    examples: list[str] = []
+    examples: list[str] = []  # trace ids: the typical ones, then the worst
+    worst_example: str | None = None
 
 
 class Segment(Record):
@@ -35,6 +42,7 @@ class Segment(Record):
     value: str
     share_of_slow: float
     share_of_all: float
+    service: str | None = None  # set where the value is that of a service that the request called
 
 
 class Breakdown(Record):
@@ -54,7 +62,8 @@ class Percentiles(Record):
 
 class ObjectiveReport(Percentiles):
     status: Status
-    percentile: float
+    percentile: Percentile
+    estimated_requests: float | None = None  # before sampling, by the weights in the traces
     target_ms: Ms | None = None
     value_ms: Ms | None = None
     low_ms: Ms | None = None  # the 95% interval on `value_ms`; null where the sample cannot bound it
@@ -65,6 +74,15 @@ class ObjectiveReport(Percentiles):
     stages: list[StageReport] = []
     segments: list[Segment] = []
     breakdown: list[Breakdown] = []
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """Sorts from the healthiest to the worst."""
+        return _BY_URGENCY.index(self.status), (self.value_ms or 0) / self.target_ms if self.target_ms else 0
+
+    @property
+    def culprit(self) -> StageReport | None:
+        return self.stages[0] if self.stages and self.stages[0].overrun_ms > 0 else None
 
 
 class Group(Record):
@@ -77,7 +95,7 @@ class Group(Record):
 class InteractionReport(Record):
     name: str
     owner: str | None
-    requests: int
+    requests: int  # with the refused ones, which the objectives leave out
     refused: int = 0
     failed: int = 0
     verdict: str = ""
@@ -85,6 +103,15 @@ class InteractionReport(Record):
     ttft: ObjectiveReport | None = None
     groups: list[Group] = []
     warnings: list[str] = []
+
+    @property
+    def objectives(self) -> dict[Objective, ObjectiveReport]:
+        return {"total": self.total} if self.ttft is None else {"total": self.total, "ttft": self.ttft}
+
+    @property
+    def worst(self) -> ObjectiveReport:
+        """The objective that most needs attention."""
+        return max(self.objectives.values(), key=lambda objective: objective.urgency)
 
 
 class Report(Record):

@@ -24,7 +24,17 @@ class WaterfallRow(Record):
     on_path_ms: list[tuple[Ms, Ms]] = []  # the stretches where the span's own time is on the path
     stage: str | None = None
     error: bool = False
+    first_token_ms: Ms | None = None
+    note: str | None = None  # why nobody waited for it, or how its times were corrected
     attributes: dict[str, str] = {}
+
+
+class StageTime(Record):
+    name: str
+    owner: str | None
+    ms: Ms
+    budget_ms: Ms | None
+    excess_ms: Ms
 
 
 class TraceView(Record):
@@ -34,7 +44,9 @@ class TraceView(Record):
     duration_ms: Ms
     ttft_ms: Ms | None = None
     critical_path: list[PathPart]
+    incomplete: bool = False
     interaction: str | None = None
+    stages: list[StageTime] = []
     culprit_span_id: str | None = None
     waterfall: list[WaterfallRow] = []
     warnings: list[str] = []
