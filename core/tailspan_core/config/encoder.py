@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from tailspan_core.yaml_files import Section
+from tailspan_core.sections import LocalPath, Section
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -10,7 +10,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 class EncoderConfig(Section):
     model: str = DEFAULT_MODEL
     revision: str | None = None
-    folder: str | None = None
+    folder: LocalPath | None = None
     file: str = "onnx/model_quantized.onnx"
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
     max_tokens: int = Field(default=128, ge=8, le=512)
