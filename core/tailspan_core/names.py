@@ -9,6 +9,8 @@ INTERACTION_HEADER: Final = "X-Tailspan-Interaction"
 TRACE_ID_HEADER: Final = "X-Tailspan-Trace-Id"
 CACHE_HEADER: Final = "X-Tailspan-Cache"
 DEGRADED_HEADER: Final = "X-Tailspan-Degraded"
+PERSONAL_HEADER: Final = "X-Tailspan-Personal"
+CACHE_VERSION_HEADER: Final = "X-Tailspan-Cache-Version"
 
 # The gateway's steps, under its request span `POST <route>`.
 AUTH_SPAN: Final = "auth"
@@ -33,6 +35,21 @@ FIRST_OUTPUT_S: Final = "tailspan.time_to_first_output"  # from the request's st
 FIRST_TEXT_S: Final = "tailspan.time_to_first_text"
 HEDGE_RESULT: Final = "tailspan.hedge.result"  # won or lost, where a hedge was sent
 HEDGE_SAVED_S: Final = "tailspan.hedge.saved_time"  # an estimate, where the hedge won
+
+# On a `cache` span, and on the span that carries one piece of the tuner's evidence.
+CACHE_CHECK_SPAN: Final = "cache.check"
+CACHE_INTERACTION: Final = "tailspan.cache.interaction"
+CACHE_MATCH: Final = "tailspan.cache.match"  # exact, coalesced, semantic or shadow
+CACHE_SKIPPED: Final = "tailspan.cache.skipped"  # why no match by meaning was tried
+CACHE_KEY: Final = "tailspan.cache.key"
+CACHE_FEATURES: Final = "tailspan.cache.features"  # a JSON object of numbers
+CACHE_SAME: Final = "tailspan.cache.same"  # the judge's verdict
+CACHE_WEIGHT: Final = "tailspan.cache.weight"  # the requests that this verdict stands for
+CACHE_REQUESTS: Final = "tailspan.cache.requests"  # looked up since the last piece
+CACHE_EXACT_HITS: Final = "tailspan.cache.exact_hits"  # among those
+CACHE_ANSWER_S: Final = "tailspan.cache.answer_time"  # what a hit would have saved
+ENCODER: Final = "tailspan.encoder.name"  # with its revision
+ENCODER_SHA256: Final = "tailspan.encoder.sha256"
 
 # On an upstream attempt.
 UPSTREAM: Final = "tailspan.upstream"
