@@ -47,7 +47,7 @@ def read_columns(path: Path, columns: Sequence[Column]) -> list[tuple[str, ...]]
                 f"{path}:{line}: this row has {len(cells)} cells but the header has {len(header)}: "
                 f"put double quotes around a cell that holds {separator!r}"
             )
-        cells += [""] * (len(header) - len(cells))
+        cells.extend([""] * (len(header) - len(cells)))
         for place in places:
             if not cells[place]:
                 raise InputError(f"{path}:{line}: {header[place]!r} is empty: fill it in or remove the row")

@@ -9,6 +9,13 @@ INTERACTION_HEADER: Final = "X-Tailspan-Interaction"
 TRACE_ID_HEADER: Final = "X-Tailspan-Trace-Id"
 CACHE_HEADER: Final = "X-Tailspan-Cache"
 DEGRADED_HEADER: Final = "X-Tailspan-Degraded"
+PRIORITY_HEADER: Final = "X-Tailspan-Priority"
+LANGUAGE_HEADER: Final = "X-Tailspan-Language"
+PII_HEADER: Final = "X-Tailspan-Pii"
+WARNING_HEADER: Final = "X-Tailspan-Warning"
+TIER_HEADER: Final = "X-Tailspan-Tier"
+INTENT_HEADER: Final = "X-Edge-Intent"
+INTENT_CONFIDENCE_HEADER: Final = "X-Intent-Confidence"
 PERSONAL_HEADER: Final = "X-Tailspan-Personal"
 CACHE_VERSION_HEADER: Final = "X-Tailspan-Cache-Version"
 
@@ -50,6 +57,19 @@ CACHE_EXACT_HITS: Final = "tailspan.cache.exact_hits"  # among those
 CACHE_ANSWER_S: Final = "tailspan.cache.answer_time"  # what a hit would have saved
 ENCODER: Final = "tailspan.encoder.name"  # with its revision
 ENCODER_SHA256: Final = "tailspan.encoder.sha256"
+PRIORITY: Final = "tailspan.priority"
+LANGUAGE: Final = "tailspan.language"
+PII: Final = "tailspan.pii"  # the kinds found, joined by commas
+TRIMMED_MESSAGES: Final = "tailspan.trimmed_messages"
+LONG_SYSTEM_PROMPT: Final = "tailspan.long_system_prompt"
+
+# On the spans of the gateway's steps.
+RATE_LIMIT_SHARED: Final = "tailspan.rate_limit.shared"  # false while Redis is down
+TIER_PREDICTED: Final = "tailspan.tier.predicted"
+TIER_CONFIDENCE: Final = "tailspan.tier.confidence"
+TIER_DOUBT: Final = "tailspan.tier.doubt"  # why the large model got a query that was not predicted to need it
+RETRIEVAL_CACHED: Final = "tailspan.retrieval.cached"
+RETRIEVAL_DOCUMENTS: Final = "tailspan.retrieval.documents"
 
 # On an upstream attempt.
 UPSTREAM: Final = "tailspan.upstream"

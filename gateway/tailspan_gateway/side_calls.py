@@ -1,4 +1,4 @@
-"""Replies from the operator's own services, such as a retriever or an identity provider."""
+"""Calls to the operator's own services, such as a retriever or an identity provider."""
 
 from typing import Any
 
@@ -8,6 +8,11 @@ import orjson
 
 class BadReplyError(ValueError):
     """Its message holds neither the address nor the reply, so it may be logged."""
+
+
+def open_session() -> aiohttp.ClientSession:
+    """Without cookies, which would pass from one tenant's call to another's, or a pool to wait for."""
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
 
 
 async def read_json(response: aiohttp.ClientResponse, max_bytes: int) -> Any:

@@ -68,7 +68,7 @@ class Jwt(Section):
     def _hard_to_guess(cls, secret: SecretStr | None) -> SecretStr | None:
         if secret is not None and len(secret.get_secret_value().encode()) < _MIN_SECRET_BYTES:
             raise ValueError(
-                f"an HS256 secret needs {_MIN_SECRET_BYTES} bytes or more: make one with `openssl rand -hex 32`"
+                f"it needs {_MIN_SECRET_BYTES} bytes or more: make one with `openssl rand -hex 32`"
             )
         return secret
 
@@ -128,6 +128,7 @@ class Shaping(ShapingRules):
 class AdmissionRules(Section):
     priority: Priority = "realtime"
     max_wait: Duration = timedelta(seconds=30)
+    shed_over_budget: bool = True
 
 
 class Admission(AdmissionRules):

@@ -8,6 +8,9 @@ from pydantic import Field, SecretStr
 from tailspan_core.durations import Duration, DurationOrZero
 from tailspan_core.sections import LocalPath, SecretUrl, Section, Share
 
+Tier = Literal["trivial", "factual_rag", "complex_reasoning"]
+TIERS: tuple[Tier, ...] = ("trivial", "factual_rag", "complex_reasoning")
+
 
 class Route(Section):
     """Each tier names another model. A tier that is left out goes to the next larger one."""

@@ -7,7 +7,7 @@ _MAX_HOPS = 20
 
 
 def client_address(peer: str, forwarded_for: str, trusted: Sequence[IPv4Network | IPv6Network]) -> str:
-    """The nearest hop that is not a trusted proxy. An IPv6 address stands for its /64, which one host can hold."""
+    """The nearest hop that is not a trusted proxy. IPv6 counts by /64, since one host can hold that many."""
     address = _parse(peer)
     if address is None:
         return peer

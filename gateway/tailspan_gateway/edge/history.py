@@ -8,7 +8,7 @@ from tailspan_gateway.edge.token_counts import TokenCounter
 
 
 def trim(items: list[Any], max_tokens: int, counter: TokenCounter) -> int:
-    """Keeps system messages, the current turn, and as many whole turns before it as fit. Returns how many went."""
+    """Keeps system messages, the last turn, and the whole turns before it that fit. Says how many went."""
     cuts = _cuts(items)
     if not cuts:
         return 0

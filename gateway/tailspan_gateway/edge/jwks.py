@@ -22,13 +22,11 @@ class KeySet:
     def __init__(
         self,
         url: str,
-        session: aiohttp.ClientSession,
         refresh_s: float,
         on_change: Callable[[], None],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._url = url
-        self._session = session
         self._refresh_s = refresh_s
         self._on_change = on_change
         self._clock = clock
@@ -53,7 +51,7 @@ class KeySet:
                     if not self._matching(key_id, algorithm):
                         self._quiet_until_s = self._clock() + _COOL_DOWN_S
         if self._document is None:
-            raise UnavailableError("the identity provider's keys could not be fetched: try again shortly")
+            raise UnavailableError("The identity provider's keys could not be fetched. Try again shortly.")
         return self._matching(key_id, algorithm)
 
     def _matching(self, key_id: str | None, algorithm: str) -> list[jwt.PyJWK]:
@@ -61,12 +59,20 @@ class KeySet:
 
     async def _fetch(self) -> None:
         try:
-            async with self._session.get(self._url, timeout=_TIMEOUT, allow_redirects=False) as response:
+            async with aiohttp.request("GET", self._url, timeout=_TIMEOUT, allow_redirects=False) as response:
                 document = await read_json(response, _MAX_BYTES)
             if document == self._document:
                 return
             keys = jwt.PyJWKSet(document["keys"]).keys if document["keys"] else []
-        except (aiohttp.ClientError, OSError, jwt.PyJWTError, ValueError, TypeError, KeyError) as error:
+        except (
+            aiohttp.ClientError,
+            OSError,
+            jwt.PyJWTError,
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+        ) as error:
             _log.warning("gateway.jwt.jwks_url gave no keys (%s): the last ones stay in use", describe(error))
             return
         self._document = document

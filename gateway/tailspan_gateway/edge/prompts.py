@@ -1,4 +1,4 @@
-"""The text inside a request body, in any of the protocols. A malformed body is left for the upstream to refuse."""
+"""The text inside a request of any protocol. A malformed body is left for the upstream to refuse."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,11 +12,11 @@ _PROMPT_FIELDS = ("system", "instructions", "messages", "input", "prompt", "pred
 _DEFINITION_FIELDS = ("tools", "functions", "response_format", "text")
 _SYSTEM_ROLES = ("system", "developer")
 # Labels, media, and what the provider has signed.
-_NOT_TEXT = frozenset(
-    ("role", "type", "id", "name", "status", "call_id", "tool_call_id", "tool_use_id", "cache_control")
-    + ("image_url", "input_audio", "file", "file_id", "file_data", "file_url", "url", "data", "media_type")
-    + ("thinking", "signature", "encrypted_content", "encrypted_index", "result")
-)
+_NOT_TEXT = {
+    *("role", "type", "id", "name", "status", "call_id", "tool_call_id", "tool_use_id", "cache_control"),
+    *("image_url", "input_audio", "file", "file_id", "file_data", "file_url", "url", "data", "media_type"),
+    *("thinking", "signature", "encrypted_content", "encrypted_index", "result"),
+}
 
 
 def conversation(body: Body) -> list[Any]:

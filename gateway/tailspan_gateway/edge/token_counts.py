@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -27,15 +26,18 @@ class TokenCounter:
         # System prompts and earlier turns come again and again. Only their hashes are kept.
         self._known: LRUCache[int, int] = LRUCache(20_000)
         self._lock = threading.Lock()
+        self._tried = False
 
-    @property
-    def exact(self) -> bool:
-        return self._tokenizer is not None
+    def load_in_background(self) -> None:
+        if not self._tried:
+            self._tried = True
+            threading.Thread(target=self.load, name="tokenizer", daemon=True).start()
 
     def load(self) -> None:
         """Blocks. A bad local file is a `ConfigError`; a hub that does not answer is only a warning."""
         from tokenizers import Tokenizer
 
+        self._tried = True
         local = self._source.endswith(".json")
         try:
             tokenizer = (Tokenizer.from_file if local else Tokenizer.from_pretrained)(self._source)
@@ -43,7 +45,7 @@ class TokenCounter:
         except Exception as error:  # the hub client raises those of its HTTP library too
             if local:
                 raise ConfigError(
-                    f"gateway.shaping.tokenizer: {Path(self._source)} is not a readable tokenizer.json"
+                    f"gateway.shaping.tokenizer: {self._source} is not a readable tokenizer.json"
                 ) from None
             _log.warning(
                 "The tokenizer %s could not be fetched (%s): token counts are estimates",

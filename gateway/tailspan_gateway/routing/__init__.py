@@ -1,0 +1,1 @@
+"""Which model answers, and with what context: the encoder, the classifier, tiers and retrieval."""
