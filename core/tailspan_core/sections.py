@@ -11,7 +11,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Field,
     PlainSerializer,
     SecretStr,
     ValidationInfo,
@@ -93,7 +92,9 @@ def parse_percentile(value: object) -> float:
         number = 0
     percentile = round(number * 100, 6) if number < 1 and digits == text else number
     if not 1 < percentile < 100:
-        raise ValueError(f"{text[:40]!r} is not a percentile above 1 and below 100: write it like 99 or p99.9")
+        raise ValueError(
+            f"{text[:40]!r} is not a percentile above 1 and below 100: write it like 99 or p99.9"
+        )
     return percentile
 
 
@@ -126,4 +127,4 @@ Percentile = Annotated[
 ]
 Url = Annotated[str, AfterValidator(check_url), AfterValidator(lambda url: url.rstrip("/"))]
 SecretUrl = Annotated[SecretStr, AfterValidator(_check_secret_url)]
-LocalPath = Annotated[Path, AfterValidator(_from_files_folder), Field(validate_default=True)]
+LocalPath = Annotated[Path, AfterValidator(_from_files_folder)]

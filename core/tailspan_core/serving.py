@@ -97,11 +97,11 @@ class _LimitedProtocol(HttpToolsProtocol):
 class Server(uvicorn.Server):
     """Leaves signals to `serve`, so that several can share a process."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, websockets: bool = False) -> None:
         config = uvicorn.Config(
             app,
             http=_LimitedProtocol,
-            ws="none",
+            ws="auto" if websockets else "none",
             log_config=None,
             log_level="warning",
             access_log=False,
@@ -118,9 +118,9 @@ class Server(uvicorn.Server):
         yield
 
 
-def serve(apps: Sequence[tuple[ASGIApp, socket.socket]]) -> None:
+def serve(apps: Sequence[tuple[ASGIApp, socket.socket]], websockets: bool = False) -> None:
     """Runs until SIGTERM or SIGINT, then lets the requests in flight finish."""
-    servers = [(Server(app), listener) for app, listener in apps]
+    servers = [(Server(app, websockets), listener) for app, listener in apps]
 
     def stop() -> None:
         for server, _ in servers:
