@@ -21,7 +21,6 @@ _UNKNOWN: Final = (
     "Jaeger JSON, Zipkin v2 JSON and Tempo exports, plain or gzipped"
 )
 _ENVELOPES: Final = ("data", "result", "trace", "traces")
-_OTHER_SIGNALS: Final = frozenset({"resourceMetrics", "resourceLogs", "resourceProfiles"})
 
 
 def read_spans(paths: Iterable[Path | str], *, max_bytes: int = MAX_FILE_BYTES) -> list[Span]:
@@ -122,5 +121,5 @@ def _records(document: object) -> Iterator[dict[str, Any]]:
             yield node
         elif envelope := next((key for key in _ENVELOPES if key in node), None):
             pending.append(node[envelope] or [])
-        elif node and not node.keys() & _OTHER_SIGNALS:
+        elif node and not node.keys() & otlp_json.OTHER_SIGNALS:
             raise InputError(_UNKNOWN)

@@ -6,26 +6,32 @@ from typing import Any, Final, TypeVar
 
 from tailspan_collector.formats import values
 from tailspan_collector.formats.values import SPAN_ID_DIGITS, TRACE_ID_DIGITS, mapping, objects, text
-from tailspan_core.errors import InputError
+from tailspan_core.errors import InputError, TooLargeError
 from tailspan_core.spans import KINDS, STATUS_CODES, Event, Link, Span
 
 ROOT_KEYS: Final = frozenset({"resourceSpans", "resource_spans", "batches"})
+OTHER_SIGNALS: Final = frozenset({"resourceMetrics", "resourceLogs", "resourceProfiles"})
 
 _Name = TypeVar("_Name", bound=str)
 _ReadId = Callable[[object, int], str]
 _SNAKE_JOINT: Final = re.compile(r"_([a-z])")
 
 
-def read(request: dict[str, Any], read_id: _ReadId = values.lenient_id) -> list[Span]:
+def read(
+    request: dict[str, Any], read_id: _ReadId = values.lenient_id, *, max_spans: int | None = None
+) -> list[Span]:
     if "resource_spans" in request:
         request = _camel_case(request, 0)
-    spans = []
+    spans: list[Span] = []
     for batch in objects(request.get("resourceSpans", request.get("batches")), "resourceSpans"):
         resource = _attributes(mapping(batch.get("resource"), "resource"))
         for group in objects(batch.get("scopeSpans", batch.get("instrumentationLibrarySpans")), "scopeSpans"):
             scope = mapping(group.get("scope", group.get("instrumentationLibrary")), "scope")
             label = text(scope.get("name")), text(scope.get("version"))
-            spans += [_span(raw, resource, label, read_id) for raw in objects(group.get("spans"), "spans")]
+            found = objects(group.get("spans"), "spans")
+            if max_spans is not None and len(spans) + len(found) > max_spans:
+                raise TooLargeError(f"the request holds more than {max_spans:,} spans; send smaller batches")
+            spans += [_span(raw, resource, label, read_id) for raw in found]
     return spans
 
 

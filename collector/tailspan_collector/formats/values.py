@@ -15,7 +15,7 @@ from tailspan_core.errors import InputError, TooLargeError
 
 TRACE_ID_DIGITS: Final = 32
 SPAN_ID_DIGITS: Final = 16
-MAX_VALUE_DEPTH: Final = 16
+MAX_VALUE_DEPTH: Final = 30  # protobuf itself stops just past this
 UNKNOWN_SERVICE: Final = "unknown_service"
 
 _MAX_TIME_NS: Final = 2**64 - 1
@@ -93,11 +93,18 @@ def _json(value: object, depth: int) -> str:
         pairs = (f"{_json(key, depth)}:{_json(item, depth + 1)}" for key, item in value.items())
         return "{" + ",".join(pairs) + "}"
     if isinstance(value, float | Decimal):
-        number = float(value)
-        return orjson.dumps(number).decode().removesuffix(".0") if math.isfinite(number) else str(number)
+        return _double(float(value))
     if type(value) is int:
         return str(value)
     return orjson.dumps(text(value) if isinstance(value, str) else value).decode()
+
+
+def _double(number: float) -> str:
+    """As ClickHouse prints it, so that a filter matches the same spans in a file and in the store."""
+    if not math.isfinite(number):
+        return str(number)
+    digits = Decimal(repr(number)).normalize()
+    return format(digits, "f" if -7 < digits.adjusted() < 21 else "e").replace("+", "")
 
 
 def check_depth(depth: int) -> None:
