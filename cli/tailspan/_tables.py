@@ -12,6 +12,7 @@ import charset_normalizer
 
 from tailspan_core.errors import InputError, TooLargeError
 
+QUERY_TITLES = ("query", "question", "prompt", "utterance")
 MAX_FILE_BYTES = 256 * 2**20
 _MAX_CELL_CHARACTERS = 2**20
 _SEPARATORS = ",;\t|"
@@ -128,14 +129,15 @@ def _place(path: Path, line: int, header: list[str], column: Column) -> int:
 
 
 def _matches(header: list[str], column: Column) -> list[int]:
-    plain = [_plain(title) for title in header]
-    for title in map(_plain, column.titles):
-        if title in plain:
-            return [place for place, other in enumerate(plain) if other == title]
+    found = [plain(title) for title in header]
+    for title in map(plain, column.titles):
+        if title in found:
+            return [place for place, other in enumerate(found) if other == title]
     return []
 
 
-def _plain(title: str) -> str:
+def plain(title: str) -> str:
+    """Without what people vary when they type a name: letter case and separators."""
     return re.sub(r"[\s_-]+", "", title).casefold()
 
 

@@ -79,8 +79,8 @@ class Retrieval:
             return Search(call, asyncio.create_task(self._search(call, rules, query)), rules.caveat)
         return Search(call)
 
-    async def purge(self, tenant: str) -> bool:
-        """Forgets a tenant's results. Says whether other gateways will too."""
+    async def purge(self, tenant: str | None) -> bool:
+        """Forgets a tenant's results, or everyone's. Says whether other gateways will too."""
         return await self._cache.purge(tenant)
 
     def _applies(self, rules: RetrievalConfig, call: Call) -> bool:

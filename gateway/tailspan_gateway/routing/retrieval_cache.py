@@ -1,5 +1,6 @@
 """Retrieved context, kept for each tenant and role. Each gateway keeps its own; a purge reaches them all."""
 
+import contextlib
 import hashlib
 import secrets
 import time
@@ -15,6 +16,7 @@ from tailspan_gateway.redis_link import RedisDownError, RedisLink
 MAX_CHARACTERS = 16 * 2**20
 _ENTRY_OVERHEAD = 400
 _PURGES = "tailspan:retrieval:purges"
+_EVERYONE = ""
 
 
 class Found(NamedTuple):
@@ -38,20 +40,22 @@ class RetrievalCache:
         self._last_purges: dict[str, object] = {}
 
     async def key(self, tenant: str, search: bytes) -> bytes:
-        try:
-            purge = await self._redis.run(lambda redis: redis.hget(_PURGES, tenant))
-        except RedisDownError:
-            purge = self._last_purges.get(tenant)
-        if purge != self._last_purges.get(tenant):
-            self._last_purges[tenant] = purge
-            self._generations[tenant] += 1
-        return hashlib.sha256(orjson.dumps([tenant, self._generations[tenant]]) + search).digest()
+        scopes = [_EVERYONE, tenant]
+        with contextlib.suppress(RedisDownError):
+            purges = await self._redis.run(lambda redis: redis.hmget(_PURGES, scopes))
+            for scope, purge in zip(scopes, purges, strict=True):
+                if purge != self._last_purges.get(scope):
+                    self._last_purges[scope] = purge
+                    self._generations[scope] += 1
+        generations = [self._generations[scope] for scope in scopes]
+        return hashlib.sha256(orjson.dumps([tenant, generations]) + search).digest()
 
-    async def purge(self, tenant: str) -> bool:
+    async def purge(self, tenant: str | None) -> bool:
         """Whether other gateways will learn of it."""
-        self._generations[tenant] += 1
+        scope = tenant or _EVERYONE
+        self._generations[scope] += 1
         try:
-            await self._redis.run(lambda redis: redis.hset(_PURGES, tenant, secrets.token_hex(8)))
+            await self._redis.run(lambda redis: redis.hset(_PURGES, scope, secrets.token_hex(8)))
         except RedisDownError:
             return False
         return True

@@ -53,7 +53,7 @@ class Router:
             self._routed.labels(call.model, tier).inc()
 
     async def intent(self, call: Call, query_string: bytes) -> Json:
-        """`GET /v1/intent`. What cannot be classified is `unknown`, as an error would fail nginx's request."""
+        """`GET /v1/intent`. What cannot be classified is `unknown`: an error would fail nginx's request."""
         queries = parse_qs(query_string.decode(errors="replace"), keep_blank_values=True).get("q")
         if queries is None:
             raise Refusal(400, "missing_query", "Give the text to classify: /v1/intent?q=TEXT.")
