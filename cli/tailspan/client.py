@@ -95,7 +95,7 @@ class Interaction:
         fallback: _Fallback,
         attributes: Mapping[str, str] | None = None,
     ) -> Outcome[_Result | _Fallback]:
-        """Awaits `work` in a span of that name, and cancels it at the timeout of the stage that selects the span.
+        """Awaits `work` in a span of that name, and cancels it at the timeout of the span's stage.
 
         An exception from `work`, its own `TimeoutError` too, is raised as usual.
         """
