@@ -31,6 +31,7 @@ RETRIEVAL_SPAN: Final = "retrieval"
 # On the gateway's request span.
 INTERACTION: Final = "tailspan.interaction"
 OUTCOME: Final = "tailspan.outcome"  # ok, refused, failed or abandoned
+MODEL: Final = "tailspan.model"  # the name that the client asked for
 TENANT: Final = "tailspan.tenant"
 ROLE: Final = "tailspan.role"
 CACHE_RESULT: Final = "tailspan.cache.result"  # hit, miss or bypass
@@ -92,6 +93,7 @@ ERROR_TYPE: Final = "error.type"
 HTTP_METHOD: Final = "http.request.method"
 HTTP_ROUTE: Final = "http.route"
 HTTP_STATUS: Final = "http.response.status_code"
+SERVER_ADDRESS: Final = "server.address"
 REGION: Final = "cloud.region"
 SERVICE_NAME: Final = "service.name"
 SERVICE_VERSION: Final = "service.version"
