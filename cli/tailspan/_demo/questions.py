@@ -46,7 +46,7 @@ _TOPICS = (
     ),
     _topic(
         "Edit your saved addresses under Profile. Orders that have left the warehouse keep the old address.",
-        "how do I change my address|I moved and need to update my address|where can I edit my shipping address"
+        "how do I change my address|I moved and need to update my address|where is my shipping address set"
         "|how can I update my delivery address|I want to change the address on my profile",
     ),
     _topic(
