@@ -8,29 +8,13 @@
 Both tables are partitioned by the day of arrival, so an insert makes one part whatever times its spans claim.
 """
 
+from tailspan_core.store import otlp, span_times
 from tailspan_core.store.layout import Layout
 
-_SCALAR = "text Nullable(String), flag Nullable(Bool), whole Nullable(Int64), real Nullable(Float64), raw Nullable(String)"
-_ATTRIBUTES = (
-    f"attributes Array(Tuple(key String, value Tuple({_SCALAR}, list Tuple(items Array(Tuple({_SCALAR}))))))"
-)
-_REQUESTS = f"""
-    resources Array(Tuple(
-        resource Tuple({_ATTRIBUTES}),
-        scopes Array(Tuple(
-            scope Tuple(name String, version String),
-            spans Array(Tuple(
-                trace_id String, span_id String, trace_state String, parent_id String, name String,
-                kind Int32, start_ns UInt64, end_ns UInt64, {_ATTRIBUTES},
-                events Array(Tuple(time_ns UInt64, name String, {_ATTRIBUTES})),
-                links Array(Tuple(trace_id String, span_id String, trace_state String, {_ATTRIBUTES})),
-                status Tuple(message String, code Int32)))))))
-"""
-
-_MAP = "Map(LowCardinality(String), String)"
+_TIMESTAMP = "fromUnixTimestamp64Nano(toInt64(StartNs))"
 _SPANS = f"""
     Received DateTime('UTC'),
-    TraceKey UInt64,
+    TraceKey UInt64 COMMENT 'cityHash64(TraceId)',
     TraceId String,
     SpanId String,
     ParentSpanId String,
@@ -40,73 +24,66 @@ _SPANS = f"""
     ServiceName LowCardinality(String),
     StartNs UInt64,
     EndNs UInt64,
-    ResourceAttributes {_MAP},
+    ResourceAttributes {otlp.ATTRIBUTE_MAP},
     ScopeName LowCardinality(String),
     ScopeVersion LowCardinality(String),
-    SpanAttributes {_MAP},
+    SpanAttributes {otlp.ATTRIBUTE_MAP},
     StatusCode LowCardinality(String),
     StatusMessage String,
     Events Array(Tuple(TimeNs UInt64, Name String, Attributes Map(String, String))),
-    Links Array(Tuple(TraceId String, SpanId String, TraceState String, Attributes Map(String, String)))
+    Links Array(Tuple(TraceId String, SpanId String, TraceState String, Attributes Map(String, String))),
+    INDEX by_start {_TIMESTAMP} TYPE minmax GRANULARITY 1024
 """
-
-
-def _text_map(attributes: str) -> str:
-    item = """coalesce(toJSONString(i.text), toString(i.whole), toString(i.real), toString(i.flag),
-        toJSONString(base64Encode(i.raw)), 'null')"""
-    return f"""mapFromArrays({attributes}.key, arrayMap(v -> coalesce(
-        v.text, toString(v.whole), toString(v.real), toString(v.flag), base64Encode(v.raw),
-        if(empty(v.list.items), '', '[' || arrayStringConcat(arrayMap(i -> {item}, v.list.items), ',') || ']')
-    ), {attributes}.value))"""
-
-
-def _decoded(requests: str) -> str:
-    return f"""
-    SELECT
-        now('UTC') AS Received,
-        cityHash64(TraceId) AS TraceKey,
-        lower(hex(span.trace_id)) AS TraceId,
-        lower(hex(span.span_id)) AS SpanId,
-        if(reinterpretAsUInt64(span.parent_id) = 0, '', lower(hex(span.parent_id))) AS ParentSpanId,
-        span.trace_state AS TraceState,
-        span.name AS SpanName,
-        transform(span.kind, [1, 2, 3, 4, 5], ['Internal', 'Server', 'Client', 'Producer', 'Consumer'], 'Unspecified') AS SpanKind,
-        ServiceName,
-        span.start_ns AS StartNs,
-        span.end_ns AS EndNs,
-        ResourceAttributes,
-        scoped.scope.name AS ScopeName,
-        scoped.scope.version AS ScopeVersion,
-        {_text_map("span.attributes")} AS SpanAttributes,
-        transform(span.status.code, [1, 2], ['Ok', 'Error'], 'Unset') AS StatusCode,
-        span.status.message AS StatusMessage,
-        arrayMap(e -> (e.time_ns, e.name, {_text_map("e.attributes")}), span.events) AS Events,
-        arrayMap(l -> (lower(hex(l.trace_id)), lower(hex(l.span_id)), l.trace_state, {_text_map("l.attributes")}), span.links) AS Links
-    FROM (
-        SELECT
-            CAST({_text_map("source.resource.attributes")}, '{_MAP}') AS ResourceAttributes,
-            toLowCardinality(coalesce(nullIf(ResourceAttributes['service.name'], ''), 'unknown_service')) AS ServiceName,
-            source.scopes AS scopes
-        FROM {requests} ARRAY JOIN resources AS source
-    )
-    ARRAY JOIN scopes AS scoped
-    ARRAY JOIN scoped.spans AS span
-    """
+_STANDARD_COLUMNS = f"""
+    {_TIMESTAMP} AS Timestamp, TraceId, SpanId, ParentSpanId, TraceState, SpanName, SpanKind, ServiceName,
+    ResourceAttributes, ScopeName, ScopeVersion, SpanAttributes,
+    toUInt64(if(StartNs > 0 AND EndNs > StartNs, EndNs - StartNs, 0)) AS Duration, StatusCode, StatusMessage,
+    arrayMap(e -> fromUnixTimestamp64Nano(toInt64(e.TimeNs)), Events) AS `Events.Timestamp`,
+    arrayMap(e -> e.Name, Events) AS `Events.Name`,
+    arrayMap(e -> e.Attributes, Events) AS `Events.Attributes`,
+    arrayMap(l -> l.TraceId, Links) AS `Links.TraceId`,
+    arrayMap(l -> l.SpanId, Links) AS `Links.SpanId`,
+    arrayMap(l -> l.TraceState, Links) AS `Links.TraceState`,
+    arrayMap(l -> l.Attributes, Links) AS `Links.Attributes`
+"""
+_SETTINGS = {
+    # Expiry drops whole parts, and a new retention rewrites none.
+    "ttl_only_drop_parts": 1,
+    "materialize_ttl_recalculate_only": 1,
+    # A compact part is a few files, where a wide one is a hundred to sync.
+    "min_bytes_for_wide_part": 64 << 20,
+}
+# Reading a trace costs a granule, and reports read a thousand traces.
+_SMALL_GRANULES = {"index_granularity": 1024, "min_compress_block_size": 8192}
 
 
 def statements(layout: Layout) -> list[str]:
-    requests = layout.name("otlp_requests")
+    def view(name: str, target: str, query: str) -> str:
+        return f"CREATE MATERIALIZED VIEW IF NOT EXISTS {layout.name(name)}{layout.on_cluster} TO {target} AS {query}"
+
+    requests = layout.name(otlp.TABLE)
     return [
         *layout.create_table(
             "spans",
             _SPANS,
             engine="ReplacingMergeTree",
             partition_by="toDate(Received)",
-            order_by="TraceKey, TraceId, SpanId",
+            order_by="TraceKey, SpanId",
             shard_by="TraceKey",
+            settings=_SETTINGS | _SMALL_GRANULES,
         ),
-        *layout.create_table("span_times", "Received DateTime('UTC')", order_by="Received", shard_by="1"),
-        f"CREATE TABLE IF NOT EXISTS {requests}{layout.on_cluster} ({_REQUESTS}) ENGINE = Null",
-        f"CREATE MATERIALIZED VIEW IF NOT EXISTS {layout.name('otlp_to_spans')}{layout.on_cluster} "
-        f"TO {layout.name('spans')} AS {_decoded(requests)}",
+        *layout.create_table(
+            "span_times",
+            span_times.COLUMNS,
+            engine="ReplacingMergeTree",
+            partition_by="toDate(Received)",
+            order_by="Generates, ServiceName, SpanName, StartNs, SpanKey",
+            shard_by="TraceKey",
+            settings=_SETTINGS,
+        ),
+        view("spans_to_times", layout.local("span_times"), span_times.derived_rows(layout.local("spans"))),
+        f"CREATE TABLE IF NOT EXISTS {requests}{layout.on_cluster} ({otlp.COLUMNS}) ENGINE = Null",
+        view("otlp_to_spans", layout.name("spans"), otlp.decoded_spans(requests)),
+        f"CREATE VIEW IF NOT EXISTS {layout.name('otel_traces')}{layout.on_cluster} AS "
+        f"SELECT {_STANDARD_COLUMNS} FROM {layout.name('spans')} FINAL",
     ]
