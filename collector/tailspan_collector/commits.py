@@ -109,7 +109,9 @@ class Committer:
         except Exception as error:  # whatever the cause, a retry may succeed, and a 500 would lose the spans
             self._metrics.failed_commits.inc()
             if not self._failing:
-                _log.error("Cannot store spans, so senders are told to retry: %s", error)
+                # Another library's text may quote an address with its password.
+                cause = error if isinstance(error, TailspanError) else type(error).__name__
+                _log.error("Cannot store spans, so senders are told to retry: %s", cause)
             self._failing = True
             return UnavailableError(_STORE_FAILED)
         if self._failing:

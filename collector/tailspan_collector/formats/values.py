@@ -16,9 +16,9 @@ from tailspan_core.errors import InputError, TooLargeError
 TRACE_ID_DIGITS: Final = 32
 SPAN_ID_DIGITS: Final = 16
 MAX_VALUE_DEPTH: Final = 30  # protobuf itself stops just past this
+MAX_TIME_NS: Final = 2**64 - 1
 UNKNOWN_SERVICE: Final = "unknown_service"
 
-_MAX_TIME_NS: Final = 2**64 - 1
 _HEX: Final = re.compile(r"[0-9a-fA-F]+")
 _BASE64: Final = re.compile(r"[\w+/-]{11}=?|[\w+/-]{22}(==)?", re.ASCII)
 
@@ -72,7 +72,7 @@ def micros_as_ns(owner: dict[str, Any], field: str) -> int:
 
 def time_ns(value: int) -> int:
     """OTLP has no negative time, and 0 stands for an unknown one."""
-    if value > _MAX_TIME_NS:
+    if value > MAX_TIME_NS:
         raise InputError("a time is too far in the future to be real; check its unit")
     return max(value, 0)
 
