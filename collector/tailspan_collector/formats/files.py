@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,6 +20,10 @@ MAX_FILE_BYTES: Final = 512 * 2**20
 _UNKNOWN: Final = (
     "not a trace file of a known format. Tailspan reads OTLP (JSON, JSON lines, protobuf), "
     "Jaeger JSON, Zipkin v2 JSON and Tempo exports, plain or gzipped"
+)
+# The tags and lengths that open a request: its first batch, that batch's resource, and an attribute.
+_PROTOBUF_OPENING: Final = re.compile(
+    rb"(?:....)?\n[\x80-\xff]+[\x01-\x7f]\n[\x80-\xff]*[\x00-\x7f]\n", re.DOTALL
 )
 _ENVELOPES: Final = ("data", "result", "trace", "traces")
 
@@ -85,6 +90,8 @@ def _without_length_prefixes(data: bytes) -> bytes:
 
 
 def _from_json(data: bytes) -> list[Span]:
+    if _PROTOBUF_OPENING.match(data):
+        raise InputError("it looks like OTLP protobuf that is damaged or cut short; export it again")
     opening = data[:4096].decode(json.detect_encoding(data), errors="replace").lstrip()
     if opening and opening[0] not in "[{":
         raise InputError(_UNKNOWN)
