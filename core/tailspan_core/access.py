@@ -20,6 +20,16 @@ class Caller:
             wanted = " or ".join((*roles, "admin"))
             raise ForbiddenError(f"This needs a token with the role {wanted}; yours is {self.role}.")
 
+    def require_owner(self, owner: str | None, what: str) -> None:
+        """An editor who is limited to named owners may touch nothing else."""
+        if self.owners and owner not in self.owners:
+            whose = f"belongs to {owner!r}" if owner else "has no single owner"
+            raise ForbiddenError(f"Your token edits only for {', '.join(self.owners)}, and {what} {whose}.")
+
+    def author(self, claimed: str | None) -> str:
+        """Only the local user can choose a name: a token's own is its proof."""
+        return claimed if claimed and self is LOCAL_USER else self.name
+
 
 LOCAL_USER = Caller("local user", "admin")
 

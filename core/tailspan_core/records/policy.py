@@ -2,8 +2,10 @@
 
 from tailspan_core.budget import Budget
 from tailspan_core.records.base import Record
+from tailspan_core.records.cache import CachePolicy
 
 
 class GatewayPolicy(Record):
-    revision: int
+    revision: int  # the budget's: a cache policy has its own
     budget: Budget
+    cache: dict[str, CachePolicy] = {}

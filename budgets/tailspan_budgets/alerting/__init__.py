@@ -1,0 +1,1 @@
+"""From figures to alerts: the rules, the state machine, and who is told."""
