@@ -1,0 +1,30 @@
+"""Something that the visitor asks of the API, and the line that says how it went."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from tailspan_core.errors import TailspanError
+from tailspan_dashboard import markup
+
+_TOP = "outcome"
+
+
+def attempt(change: Callable[[], object], done: str | None, refused: str, place: str = _TOP) -> bool:
+    """Meant for a widget's callback, which holds the revision that the visitor saw, however old."""
+    try:
+        change()
+    except TailspanError as error:
+        st.session_state[place] = ("bad", refused, str(error))
+        return False
+    if done:
+        st.toast(done, icon=":material/check_circle:", duration="long")
+    return True
+
+
+def show_outcome(place: str = _TOP) -> None:
+    # The slot is always there, so that what follows keeps its position, and with it the focus.
+    slot = st.empty()
+    if outcome := st.session_state.pop(place, None):
+        with slot:
+            markup.notice(*outcome)

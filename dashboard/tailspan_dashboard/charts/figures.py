@@ -1,0 +1,103 @@
+"""What all charts share: their layout, their escaping, and dragging to pick a time range."""
+
+import html
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from tailspan_core.errors import InputError
+from tailspan_core.windows import Window, parse_window
+from tailspan_dashboard import colours, controls
+
+_MAX_LABEL = 60
+
+
+class Change(NamedTuple):
+    at: datetime
+    mark: str
+    description: str
+
+
+def label(text: str) -> str:
+    """Plotly reads a few HTML tags in any label, links among them."""
+    shortened = text if len(text) <= _MAX_LABEL else f"{text[: _MAX_LABEL - 1]}…"
+    return html.escape(shortened, quote=False)
+
+
+def axis_time(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def new_figure(height: int) -> go.Figure:
+    return go.Figure(
+        layout={
+            "height": height,
+            "margin": {"l": 0, "r": 8, "t": 18, "b": 0},
+            "paper_bgcolor": "rgba(0,0,0,0)",
+            "plot_bgcolor": "rgba(0,0,0,0)",
+            "showlegend": True,
+            "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "traceorder": "normal"},
+            "hoverlabel": {"namelength": -1},
+            "uirevision": "kept",
+        }
+    )
+
+
+def timeline(window: Window, height: int) -> go.Figure:
+    return new_figure(height).update_layout(
+        xaxis={"type": "date", "range": [axis_time(window.start), axis_time(window.end)]},
+        yaxis={"rangemode": "tozero", "ticksuffix": " ms", "tickformat": ",~f", "fixedrange": True},
+        hovermode="x unified",
+        dragmode="select",
+        selectdirection="h",
+    )
+
+
+def limit_line(name: str, x: Sequence[Any], y: Sequence[Any]) -> go.Scatter:
+    line = {"color": colours.TARGET, "width": 1.5, "dash": "dash"}
+    return go.Scatter(x=x, y=y, name=name, mode="lines", line=line, hoverinfo="skip")
+
+
+def mark_changes(figure: go.Figure, changes: Sequence[Change]) -> None:
+    for change in changes:
+        at = axis_time(change.at)
+        line = {"color": colours.NEUTRAL, "width": 1, "dash": "dot"}
+        figure.add_shape(type="line", x0=at, x1=at, yref="paper", y0=0, y1=1, line=line)
+        figure.add_annotation(
+            x=at,
+            y=1,
+            yref="paper",
+            yanchor="bottom",
+            showarrow=False,
+            font={"size": 11},
+            text=label(change.mark),
+            hovertext=label(change.description),
+        )
+
+
+def plot(figure: go.Figure, key: str, description: str) -> None:
+    """Dragging across a timeline puts that range in the URL."""
+    # A new key for each view drops the last drag's selection.
+    key = f"{key}:{sorted(st.query_params.to_dict().items())}"
+    zooms = figure.layout.dragmode == "select"
+    st.plotly_chart(
+        figure,
+        key=key,
+        alt=description,
+        config={"displayModeBar": False},
+        on_select=partial(_zoom, key) if zooms else "ignore",
+        selection_mode="box",
+    )
+
+
+def _zoom(key: str) -> None:
+    for box in st.session_state[key].selection.box:
+        start, end = sorted(str(edge).partition(".")[0] for edge in box["x"])
+        try:
+            controls.set_window(parse_window(None, start, end, datetime.now(UTC)))
+        except InputError:
+            st.toast("Drag across a wider range to zoom in.")
