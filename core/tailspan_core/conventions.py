@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Final, Literal
 
 from tailspan_core import names
+from tailspan_core.budget import Interaction, Selector
 from tailspan_core.spans import NS_PER_MS, NS_PER_S, Span
 from tailspan_core.windows import to_ns
 
@@ -113,3 +114,9 @@ def sampling_weight(span: Span) -> float:
     """How many requests this one stands for, by the sampling threshold in its tracestate."""
     found = span.trace_state and _THRESHOLD.search(span.trace_state.lower())
     return 2**56 / (2**56 - int(found[1].ljust(14, "0"), 16)) if found else 1.0
+
+
+def answer_selector(interaction: Interaction) -> Selector | None:
+    """The model calls whose first token the user sees: `first_token_of`, or else what the stages imply."""
+    generating = (stage for stage in interaction.stages if stage.phase == "generation")
+    return interaction.first_token_of or next(generating, None)

@@ -16,6 +16,7 @@ class SpanShare(Record):
     name: str
     overrun_ms: Ms
     tail_ms: Ms = 0
+    mean_ms: Ms = 0  # its time on the path of a slow request
 
 
 class StageReport(Record):

@@ -47,6 +47,7 @@ class TraceView(Record):
     incomplete: bool = False
     interaction: str | None = None
     stages: list[StageTime] = []
+    culprit_stage: str | None = None
     culprit_span_id: str | None = None
     waterfall: list[WaterfallRow] = []
     warnings: list[str] = []
