@@ -1,11 +1,17 @@
 """A collector on a real uvicorn, and OTLP requests to send to it."""
 
 import contextlib
+import re
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import grpc
 import httpx
+import psutil
+import yaml
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tailspan_collector.app import create_app
@@ -13,6 +19,7 @@ from tailspan_core.config import Config
 from tailspan_core.spans import Span
 from tests.support.ports import free_port
 from tests.support.servers import running
+from tests.support.waiting import wait_for
 
 PROTOBUF = "application/x-protobuf"
 EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
@@ -73,3 +80,47 @@ def field(number, content):
 
 def around_span(span_bytes):
     return field(1, field(2, field(2, span_bytes)))
+
+
+class CollectorProcess(Collector):
+    """The collector as `tailspan serve` starts it, for a test to kill, starve or measure."""
+
+    def __init__(self, folder, settings=None, prefix=()):
+        listen, grpc_listen = (f"127.0.0.1:{free_port()}" for _ in range(2))
+        super().__init__(f"http://{listen}", grpc_listen)
+        settings = dict(settings or {})
+        settings["collector"] = {
+            "listen": listen,
+            "grpc_listen": grpc_listen,
+            **settings.get("collector", {}),
+        }
+        self.config, self._log = folder / "tailspan.yaml", folder / "collector.log"
+        self.config.write_text(yaml.safe_dump(settings))
+        self._command = [*prefix, sys.executable, "-m", "tailspan._service", "-c", self.config, "collector"]
+        self.process = None
+
+    def __enter__(self):
+        with self._log.open("a") as log:
+            self.process = psutil.Popen(self._command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        wait_for(lambda: self.process.poll() is not None or self.is_ready(), "the collector", 180)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.process.kill()
+        self.process.communicate()
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def is_ready(self):
+        try:
+            return httpx.get(f"{self.url}/readyz", timeout=60, verify=False).is_success
+        except httpx.TransportError:
+            return False
+
+    def peak_memory_mib(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
