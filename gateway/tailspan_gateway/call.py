@@ -7,7 +7,7 @@ from typing import Literal
 
 from tailspan_core import names
 from tailspan_core.budget import Phase
-from tailspan_gateway.protocols.protocol import Json, Protocol
+from tailspan_gateway.protocols.protocol import Conversation, Json, Protocol
 from tailspan_gateway.refusal import StageTimeout
 from tailspan_gateway.stages import Stages
 from tailspan_gateway.tracing.spans import INTERNAL, Span, Trace
@@ -45,15 +45,27 @@ class Call:
 
     models: tuple[str, ...] = ()  # tried in turn until one gives output; the router may replace them
     cache_result: CacheResult = "bypass"
-    keep_reply: bool = False  # asks the proxy to return the whole `Reply`
+    keep_reply: bool = False  # asks the proxy to put the whole `Reply` together
     degraded: str | None = None
     caveat: str | None = None
+    query: bytes = b""
     reply_headers: dict[str, str] = field(default_factory=dict)
 
     @property
     def span(self) -> Span:
         """The request's own span."""
         return self.trace.root
+
+    @property
+    def shown_caveat(self) -> str | None:
+        """What goes in front of the answer's text. Text that is meant for a parser gets nothing."""
+        if (
+            self.caveat
+            and isinstance(self.protocol, Conversation)
+            and not self.protocol.wants_json(self.body)
+        ):
+            return self.caveat.rstrip() + "\n\n"
+        return None
 
     def rewrite(self, body: Json) -> None:
         """Sends `body` upstream in place of the client's bytes."""
@@ -84,7 +96,7 @@ class Call:
 
 
 class Step:
-    """Ends its span, and raises `StageTimeout` once the time is up. Plain `with` is for work that never waits."""
+    """Ends its span, and raises `StageTimeout` once the time is up. Plain `with` sets no timer."""
 
     __slots__ = ("_overrun", "_span", "_timer")
 

@@ -9,6 +9,8 @@ from tailspan_core.errors import TailspanError
 class Refusal(TailspanError):
     """`code` goes into spans and metrics, and `message` only to the client."""
 
+    body: bytes | None = None  # an upstream's own error, to pass on as it is
+
     def __init__(
         self,
         status: int,
@@ -33,5 +35,6 @@ class StageTimeout(Refusal):
 
     def __init__(self, stage: str, timeout_s: float) -> None:
         message = f"The stage {stage!r} ran past its timeout of {timeout_s * 1000:g} ms."
-        super().__init__(504, "stage_timeout", message)
+        # The official SDKs would otherwise try twice more, and wait three times as long.
+        super().__init__(504, "stage_timeout", message, headers={"x-should-retry": "false"})
         self.stage = stage

@@ -100,7 +100,9 @@ class UpstreamConfig(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if re.search(r"[?#]|//[^/]*@", self.base_url):
-            raise problem("base_url takes no query or password: use api_version, api_key or headers", "base_url")
+            raise problem(
+                "base_url takes no query or password: use api_version, api_key or headers", "base_url"
+            )
         return self
 
 

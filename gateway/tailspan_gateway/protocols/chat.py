@@ -83,7 +83,6 @@ class Chat(Conversation):
         usage = mapping(message.get("usage"))
         reasons = [string(choice.get("finish_reason")) for choice in objects(message.get("choices"))]
         return Summary(
-            id=string(message.get("id")),
             model=string(message.get("model")),
             finish_reasons=tuple(filter(None, reasons)),
             input_tokens=count(usage.get("prompt_tokens")),

@@ -101,7 +101,6 @@ class Messages(Conversation):
         fresh, cached = count(usage.get("input_tokens")), count(usage.get("cache_read_input_tokens"))
         written = count(usage.get("cache_creation_input_tokens"))
         return Summary(
-            id=string(message.get("id")),
             model=string(message.get("model")),
             finish_reasons=(reason,) if reason else (),
             input_tokens=None if fresh is None else fresh + (cached or 0) + (written or 0),

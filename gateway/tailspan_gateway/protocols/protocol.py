@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import orjson
 
+from tailspan_core.config.gateway import ProtocolName
 from tailspan_gateway.protocols import sse
 from tailspan_gateway.refusal import Refusal
 
 Json = dict[str, Any]
-ProtocolName = Literal["chat", "responses", "messages", "embeddings"]
 
 _ERROR_TYPES = {
     401: "authentication_error",
@@ -49,7 +49,6 @@ class Signal(IntEnum):
 class Summary:
     """What a reply says about itself."""
 
-    id: str | None = None
     model: str | None = None
     finish_reasons: tuple[str, ...] = ()
     input_tokens: int | None = None

@@ -86,7 +86,6 @@ class Responses(Conversation):
         usage = mapping(message.get("usage"))
         reason = string(mapping(message.get("incomplete_details")).get("reason") or message.get("status"))
         return Summary(
-            id=string(message.get("id")),
             model=string(message.get("model")),
             finish_reasons=(reason,) if reason and reason != "in_progress" else (),
             input_tokens=count(usage.get("input_tokens")),

@@ -1,0 +1,71 @@
+"""Reads and checks a request's body."""
+
+from collections.abc import Container
+
+import orjson
+from starlette.types import Receive
+
+from tailspan_core import names
+from tailspan_core.bodies import read_body
+from tailspan_core.errors import InputError, TooLargeError
+from tailspan_gateway.call import Call
+from tailspan_gateway.protocols.protocol import Conversation, Json
+from tailspan_gateway.refusal import Refusal
+
+MAX_NESTING = 128
+_ORJSON_NESTING = 254
+
+
+async def read_request(call: Call, receive: Receive, max_bytes: int, models: Container[str]) -> None:
+    call.raw_body = await _read(call, receive, max_bytes)
+    call.body = _parse(call.raw_body)
+    model, stream = call.body.get("model"), call.body.get("stream")
+    if not isinstance(model, str):
+        raise Refusal(400, "invalid_request", "The body needs a `model`. GET /v1/models lists them.")
+    if model not in models:
+        raise unknown_model(model)
+    if not isinstance(stream, bool | None):
+        raise Refusal(400, "invalid_request", "`stream` must be true or false.")
+    call.span.attributes[names.MODEL] = call.model = model
+    call.models = (model,)
+    call.stream = bool(stream) and isinstance(call.protocol, Conversation)
+
+
+def unknown_model(name: str) -> Refusal:
+    message = f"The model {name[:100]!r} is not configured. GET /v1/models lists those that are."
+    return Refusal(404, "model_not_found", message)
+
+
+async def _read(call: Call, receive: Receive, max_bytes: int) -> bytes:
+    if call.headers.get("content-encoding", "identity").lower() != "identity":
+        raise Refusal(415, "unsupported_encoding", "The gateway takes no compressed bodies. Send plain JSON.")
+    try:
+        return await read_body(receive, max_bytes)
+    except TooLargeError as error:
+        raise Refusal(413, "body_too_large", str(error)) from None
+    except InputError as error:
+        raise Refusal(408, "body_too_slow", str(error), headers={"connection": "close"}) from None
+
+
+def _parse(raw: bytes) -> Json:
+    try:
+        body = orjson.loads(raw)
+    except orjson.JSONDecodeError as error:
+        message = f"The body is not valid JSON: {error.msg}, at character {error.pos}."
+        raise Refusal(400, "invalid_json", message) from None
+    if not isinstance(body, dict):
+        raise Refusal(400, "invalid_request", "The body must be a JSON object.")
+    if raw.count(b"{") + raw.count(b"[") > MAX_NESTING and _is_too_deep(body):
+        raise Refusal(400, "too_deep", f"The body is nested more than {MAX_NESTING} levels deep.")
+    return body
+
+
+def _is_too_deep(value: object) -> bool:
+    # A walk in Python would hold up other streams. orjson does it at once, but its own limit is fixed.
+    for _ in range(_ORJSON_NESTING - MAX_NESTING):
+        value = [value]
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return True
+    return False

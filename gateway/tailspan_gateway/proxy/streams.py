@@ -1,0 +1,120 @@
+"""Reads an upstream's event stream: passes its bytes on, and notes what they mean."""
+
+import time
+
+import aiohttp
+import orjson
+
+from tailspan_gateway.call import Call
+from tailspan_gateway.protocols import sse
+from tailspan_gateway.protocols.protocol import Conversation, Json, Signal
+from tailspan_gateway.proxy.failures import UpstreamFailure, broken, from_error_in_reply, parse_object
+from tailspan_gateway.proxy.upstreams import Upstream
+
+MAX_KEPT_BYTES = 2 * 2**20
+
+
+class Stream:
+    def __init__(
+        self,
+        content: aiohttp.StreamReader,
+        call: Call,
+        protocol: Conversation,
+        upstream: Upstream,
+        caveat: str | None,
+    ) -> None:
+        self._content = content
+        self._protocol = protocol
+        self._upstream = upstream
+        self._parser = sse.Parser()
+        self._add_caveat = protocol.caveat_adder(caveat) if caveat else None
+        self._kept: list[bytes] | None = [] if call.keep_reply else None
+        self._kept_bytes = 0
+        self.reader = protocol.reader(call.body)
+        self.outputs = 0
+        self.first_output_ns = 0
+        self.first_text_ns = 0
+        self.done = False
+        self.failure: UpstreamFailure | None = None
+        self.failure_relayed = False  # the upstream's own error event is in what `read` returned
+
+    async def read(self) -> bytes:
+        """Whole events, as many as have come; perhaps none."""
+        chunk, last = await self._next_chunk()
+        try:
+            events = self._parser.feed(chunk)
+        except sse.EventTooLargeError:
+            self._fail("event_too_large", f"sent an event over {sse.MAX_EVENT_BYTES // 2**20} MiB")
+            return b""
+        if last and (unended := self._parser.close()) and _is_whole(unended.data):
+            events.append(unended)
+        data = b"".join([self._take(event) for event in events if not (self.done and event.data is not None)])
+        if last and not self.done:
+            self.done = True
+            if not self.reader.finished:
+                self._fail("stream_broken", "closed the stream before the reply was complete")
+        return data
+
+    def whole_reply(self) -> Json | None:
+        if self._kept is None or self.failure or not self.reader.finished:
+            return None
+        return self._protocol.assemble([orjson.loads(data) for data in self._kept])
+
+    async def _next_chunk(self) -> tuple[bytes, bool]:
+        try:
+            return await self._content.readany(), self._content.at_eof()
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+            # aiohttp raises at once, and has no public way to the bytes that came before the break.
+            return self._content._read_nowait(-1), True
+
+    def _take(self, event: sse.Event) -> bytes:
+        if event.data is None:
+            return event.raw
+        payload = parse_object(event.data)
+        if not payload:
+            return self._take_other(event, event.data.strip())
+        signal = Signal.ERROR if event.name == b"error" else self.reader.read(payload)
+        if signal >= Signal.OUTPUT:
+            self.outputs += 1
+            if not self.first_text_ns:
+                now_ns = time.monotonic_ns()
+                self.first_output_ns = self.first_output_ns or now_ns
+                self.first_text_ns = now_ns if signal is Signal.TEXT else 0
+        elif signal is Signal.ERROR:
+            return self._take_error(event, event.data)
+        self.done = self.reader.ended
+        if self._kept is not None:
+            self._kept.append(event.data)
+            self._kept_bytes += len(event.data)
+            if self._kept_bytes > MAX_KEPT_BYTES or not event.data.startswith(b"{"):
+                self._kept = None
+        if self._add_caveat and self._add_caveat(payload):
+            return sse.encode(payload, event.name.decode(errors="replace"))
+        return b"" if signal is Signal.HIDDEN else event.raw
+
+    def _take_other(self, event: sse.Event, data: bytes) -> bytes:
+        if not data:
+            return b""  # it would crash the OpenAI SDK
+        if event.name == b"error":
+            self._fail("upstream_error", "reported an error")
+            return b""
+        if data == b"[DONE]":
+            self.done = True
+        elif data != b"{}":
+            self._kept = None
+        return event.raw
+
+    def _take_error(self, event: sse.Event, data: bytes) -> bytes:
+        self.failure = from_error_in_reply(self._upstream.name, self._upstream.without_secrets(data))
+        self.done = True
+        # An SDK raises only for an object with `error`. Any other form is followed by one of those.
+        self.failure_relayed = self.failure.body is not None
+        return b"" if data.startswith(b"[") else self._upstream.without_secrets(event.raw)
+
+    def _fail(self, code: str, what: str) -> None:
+        self.failure = broken(self._upstream.name, code, what)
+        self.done = True
+
+
+def _is_whole(data: bytes | None) -> bool:
+    return data is not None and (data.strip() == b"[DONE]" or bool(parse_object(data)))
