@@ -10,16 +10,23 @@ from tailspan_dashboard import markup
 _TOP = "outcome"
 
 
-def attempt(change: Callable[[], object], done: str | None, refused: str, place: str = _TOP) -> bool:
+def attempt(
+    change: Callable[[], object],
+    done: str | None,
+    refused: str,
+    place: str = _TOP,
+    then: Callable[[], None] | None = None,
+) -> None:
     """Meant for a widget's callback, which holds the revision that the visitor saw, however old."""
     try:
         change()
     except TailspanError as error:
         st.session_state[place] = ("bad", refused, str(error))
-        return False
+        return
     if done:
         st.toast(done, icon=":material/check_circle:", duration="long")
-    return True
+    if then:
+        then()
 
 
 def show_outcome(place: str = _TOP) -> None:

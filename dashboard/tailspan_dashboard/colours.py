@@ -16,7 +16,7 @@ _STAGES = (
 
 
 class StageColours:
-    """One colour for each stage name in the budget. Two stages of one interaction differ while colours last."""
+    """One colour for each stage name. Two stages of one interaction differ, while colours last."""
 
     def __init__(self, budget: Budget) -> None:
         self._colours: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""Keeps other web pages out of the dashboard, and keeps the dashboard's page from loading anything elsewhere."""
+"""Keeps other web pages out, and keeps the dashboard's own page from loading anything from elsewhere."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
@@ -19,7 +19,7 @@ _REPLY_HEADERS = {
 
 
 class Guard:
-    """Runs before Streamlit's own check, which admits any page on localhost and asks an outside host about the rest."""
+    """Runs before Streamlit's check, which admits any local page and asks an outside host about others."""
 
     def __init__(self, app: ASGIApp, has_tokens: bool, public_origin: str) -> None:
         self._app = app

@@ -11,6 +11,7 @@ import streamlit as st
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from streamlit.delta_generator import DeltaGenerator
 
+from tailspan_core.wording import format_percentile
 from tailspan_dashboard import states, units
 
 ASSETS = Path(__file__).with_name("assets")
@@ -71,8 +72,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    figures = (units.ms, units.percent, units.count, units.percentile, units.age, units.instant, units.period)
-    environment.filters |= {figure.__name__: figure for figure in figures} | {"along": _along}
+    figures = (units.ms, units.percent, units.count, units.waiting, units.age, units.instant, units.period)
+    environment.filters |= {figure.__name__: figure for figure in figures}
+    environment.filters |= {"along": _along, "percentile": format_percentile}
     logo = b64encode((ASSETS / "logo.svg").read_bytes()).decode()
     environment.globals |= {"states": states, "logo": f"data:image/svg+xml;base64,{logo}"}
     environment.globals["ui"] = environment.get_template("parts.html").module

@@ -21,7 +21,7 @@ _OWN_LINK = re.compile(r"(\./|[a-z]+)(\?[!-~]*)?")
 
 
 class SignIn:
-    """The API alone judges a token. The cookie is sealed, since browsers send it to every port of the host."""
+    """The API alone judges a token. The cookie is sealed, since browsers send it to all of a host's ports."""
 
     def __init__(self, cookie: str, prefix: str, https_only: bool) -> None:
         self._cookie = cookie

@@ -3,36 +3,27 @@
 from datetime import UTC, datetime, timedelta
 
 from tailspan_core.windows import Window
+from tailspan_core.wording import counted, format_ms
 
 MISSING = "–"
 _AGES = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta(minutes=1)))
 
 
 def ms(value_ms: float | None) -> str:
-    if value_ms is None:
-        return MISSING
-    if abs(value_ms) >= 3_600_000:
-        return f"{value_ms / 3_600_000:,.1f} h"
-    if abs(value_ms) >= 120_000:
-        return f"{value_ms / 60_000:.1f} min"
-    if abs(value_ms) >= 10_000:
-        return f"{value_ms / 1000:.1f} s"
-    return f"{value_ms:,.0f} ms" if abs(value_ms) >= 10 else f"{value_ms:.2g} ms"
+    return MISSING if value_ms is None else format_ms(value_ms)
+
+
+def waiting(total_ms: float) -> str:
+    """A sum over many requests, which may come to hours."""
+    return age(timedelta(milliseconds=total_ms)) if total_ms >= 120_000 else format_ms(total_ms)
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
     return MISSING if share is None else f"{share:,.{decimals}%}"
 
 
-def count(number: float | None, noun: str = "") -> str:
-    if number is None:
-        return MISSING
-    plural = "" if number == 1 or not noun else "s"
-    return f"{number:,.0f} {noun}{plural}".strip()
-
-
-def percentile(value: float) -> str:
-    return f"p{value:g}"
+def count(number: int, noun: str | None = None) -> str:
+    return counted(number, noun) if noun else f"{number:,}"
 
 
 def age(length: timedelta) -> str:

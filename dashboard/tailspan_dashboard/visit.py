@@ -6,7 +6,8 @@ from functools import cached_property
 from tailspan_core.api_client import ApiClient
 from tailspan_core.budget import Objective
 from tailspan_core.dimensions import parse_filters
-from tailspan_core.records.budgets import Budgets, Identity
+from tailspan_core.records.budgets import Budgets
+from tailspan_core.records.identity import Identity
 from tailspan_core.records.report import InteractionReport
 from tailspan_core.records.status import ServiceStatus
 from tailspan_dashboard import markup, states

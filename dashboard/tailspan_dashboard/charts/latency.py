@@ -9,6 +9,7 @@ from tailspan_core.budget import Objective
 from tailspan_core.records.report import Breakdown
 from tailspan_core.records.series import Point, Series
 from tailspan_core.windows import Window
+from tailspan_core.wording import format_percentile
 from tailspan_dashboard import colours, units
 from tailspan_dashboard.charts.figures import axis_time, label, limit_line, new_figure, timeline
 from tailspan_dashboard.colours import StageColours
@@ -69,7 +70,7 @@ def stages_at_percentiles(
         xaxis={"ticksuffix": " ms", "tickformat": ",~f", "showgrid": True, "fixedrange": True},
         yaxis={"autorange": "reversed", "fixedrange": True},
     )
-    rows = [f"<b>{units.percentile(part.percentile)}</b><br>{units.ms(part.value_ms)}" for part in breakdown]
+    rows = [f"<b>{format_percentile(part.percentile)}</b><br>{units.ms(part.value_ms)}" for part in breakdown]
     for stage in _stages_in([part.stages_ms for part in breakdown], colour):
         figure.add_bar(
             y=rows,

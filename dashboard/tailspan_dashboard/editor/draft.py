@@ -95,7 +95,7 @@ class Draft:
         return []
 
     def outline(self) -> Interaction | None:
-        """The stages that have a budget, under no target, so that they can be added up even when they do not fit."""
+        """The stages so far under an endless target, so that they add up even when they do not fit."""
         usable = [stage for stage in self.stages.values() if "name" in stage and "budget" in stage]
         stages = [{"owner": "none", "span": "*", **stage} for stage in usable]
         try:

@@ -24,10 +24,7 @@ def review(visit: Visit, draft: Draft, on_saved: Callable[[], None], on_discard:
         author = st.session_state.get("author", "").strip() or None
         visit.api.save_budgets(_checked(draft), draft.base.revision, reason, author)
 
-    def save_and_leave() -> None:
-        if actions.attempt(save, "Saved. It applies to past traffic too.", "Not saved.", _PLACE):
-            on_saved()
-
+    saving = (save, "Saved. It applies to past traffic too.", "Not saved.", _PLACE, on_saved)
     with markup.card(
         "review", "Review and save", "See what the edit does to the traffic in the time range first."
     ):
@@ -38,7 +35,7 @@ def review(visit: Visit, draft: Draft, on_saved: Callable[[], None], on_discard:
             if visit.visitor.open_access:
                 st.text_input("Your name", key="author", max_chars=200, width=180, persist_state="session")
             st.button("Preview", on_click=actions.attempt, args=(preview, None, "No preview.", _PLACE))
-            st.button("Save", type="primary", on_click=save_and_leave)
+            st.button("Save", type="primary", on_click=actions.attempt, args=saving)
             st.button("Discard", on_click=on_discard)
             if draft.replaces and not draft.removed:
                 st.button(

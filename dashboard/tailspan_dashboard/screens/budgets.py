@@ -6,7 +6,7 @@ import streamlit as st
 
 from tailspan_core.budget import Interaction
 from tailspan_core.budget_files import dump_budget
-from tailspan_core.errors import NotFoundError
+from tailspan_core.errors import InputError
 from tailspan_dashboard import actions, controls, markup
 from tailspan_dashboard.editor import form
 from tailspan_dashboard.editor.draft import Draft
@@ -73,7 +73,7 @@ def _suggestions(visit: Visit) -> None:
 
     try:
         suggested = visit.api.suggest_budgets(visit.view.window).interactions
-    except NotFoundError:
+    except InputError:  # how the API says that there is no traffic
         suggested = ()
     caption = "These fit the traffic in the time range. You can change everything before saving."
     with markup.card("suggestions", "Start from a suggestion", caption):

@@ -55,8 +55,9 @@ def _silence_form(visit: Visit, alert: Alert) -> None:
         if submitted:
             rule = alert.rule if one_rule else None
             silence = partial(visit.api.silence, alert.interaction, parse_duration(length), reason, rule)
-            done = actions.attempt(silence, f"Silenced for {_SILENCES[length]}.", "Not silenced.")
-            controls.go({"silence": None} if done else {})
+            close = partial(controls.go, {"silence": None})
+            actions.attempt(silence, f"Silenced for {_SILENCES[length]}.", "Not silenced.", then=close)
+            actions.show_outcome()
 
 
 def _silences(visit: Visit, silences: Sequence[Silence]) -> None:

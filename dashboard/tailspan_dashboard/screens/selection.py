@@ -21,7 +21,7 @@ def select_interaction(
         raise
     chosen = next(iter(states.worst_first(report.interactions)), None)
     names = names or [interaction.name for interaction in report.interactions]
-    controls.toolbar(view, title, caption, names, chosen and chosen.name, refreshes=refreshes)
+    controls.toolbar(view, title, caption, names, chosen.name if chosen else None, refreshes=refreshes)
     if chosen is None:
         visit.show("getting_started")
         return None
