@@ -10,7 +10,7 @@ from tests.support.cli import tailspan
 
 
 def test_help_imports_no_command_and_no_heavy_library():
-    code = "import sys; from tailspan._main import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, tailspan._main as m; m.main(['--help'], standalone_mode=False); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "Show percentiles against budgets" in output
     assert not set(output.split()) & {"pydantic", "numpy", "rich", "httpx", "tailspan._commands"}

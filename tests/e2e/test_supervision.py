@@ -10,13 +10,6 @@ from tests.support.stack import TAILSPAN, Stack
 from tests.support.waiting import wait_for
 
 
-def healthy(url):
-    try:
-        return httpx.get(f"{url}/healthz").is_success
-    except httpx.TransportError:
-        return False
-
-
 def gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -34,7 +27,9 @@ def test_a_crashed_child_is_restarted_and_ctrl_c_leaves_no_process(tmp_path):
         for service, url in (("gateway", stack.gateway_url), ("collector", stack.api_url)):
             (crashed,) = stack.children(service)
             crashed.kill()
-            wait_for(lambda c=crashed, s=service, u=url: stack.children(s) not in ([], [c]) and healthy(u))
+            wait_for(
+                lambda c=crashed, s=service, u=url: stack.children(s) not in ([], [c]) and stack.answers(u)
+            )
         children = stack.children()
         stack.process.send_signal(signal.SIGINT)
         assert stack.process.wait(90) == 0

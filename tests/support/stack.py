@@ -57,6 +57,14 @@ class Stack:
     def log(self):
         return (self.folder / "serve.log").read_text()
 
+    @staticmethod
+    def answers(url):
+        try:
+            httpx.get(f"{url}/healthz", verify=False)
+        except httpx.TransportError:
+            return False
+        return True
+
     def children(self, service=None):
         found = []
         for child in psutil.Process(self.process.pid).children():
@@ -76,11 +84,13 @@ class Stack:
         reply = httpx.get(f"{self.api_url}/api/v1{route}", params=query, headers=headers, timeout=60)
         return reply.raise_for_status().json()
 
-    def report_of(self, interaction, requests):
+    def report_of(self, interaction, requests, token=None):
         """The interaction's report, once that many of its requests have arrived."""
 
         def arrived():
-            found = [item for item in self.get("/report")["interactions"] if item["name"] == interaction]
+            found = [
+                item for item in self.get("/report", token)["interactions"] if item["name"] == interaction
+            ]
             return found[0] if found and found[0]["requests"] >= requests else None
 
         return wait_for(arrived, f"{requests} requests of {interaction}", every_s=0.3)
