@@ -23,6 +23,7 @@ from tailspan_core.records.cache import (
 )
 from tailspan_core.records.comparison import Comparison
 from tailspan_core.records.identity import Identity
+from tailspan_core.records.policy import GatewayPolicy
 from tailspan_core.records.report import Report
 from tailspan_core.records.series import Savings, Series, SlowRequests
 from tailspan_core.records.status import ServiceStatus
@@ -66,12 +67,16 @@ class ApiClient:
     def savings(self, window: Window, interaction: str) -> Savings:
         return self._get(Savings, "/savings", **_selection(window, interaction))
 
-    def trace(self, trace_id: str, interaction: str | None = None) -> TraceView:
-        return self._get(Traces, f"/traces/{quote(trace_id, safe='')}", interaction=interaction).traces[0]
+    def trace(self, trace_id: str, interaction: str | None = None, stage: str | None = None) -> TraceView:
+        path = f"/traces/{quote(trace_id, safe='')}"
+        return self._get(Traces, path, interaction=interaction, stage=stage).traces[0]
 
     def compare(self, baseline: Window, current: Window) -> Comparison:
         before = {f"baseline_{key}": value for key, value in baseline.as_query().items()}
         return self._get(Comparison, "/compare", **before, **current.as_query())
+
+    def policy(self) -> GatewayPolicy:
+        return self._get(GatewayPolicy, "/policy")
 
     def whoami(self) -> Identity:
         return self._get(Identity, "/whoami")
