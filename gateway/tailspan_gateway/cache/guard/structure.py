@@ -1,0 +1,105 @@
+"""Whether the words that two texts share play the same parts in both."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from tailspan_gateway.cache.guard import grammar, vocabulary
+from tailspan_gateway.cache.guard.reading import Reading, Term, is_number
+
+_SYMMETRIC_LINKS = ("and", "or", ".")
+_SCOPED = vocabulary.NEGATIONS | {vocabulary.meaning("only")}
+_FLOATING = _SCOPED | {vocabulary.meaning(word) for word in ("must", "should", "cost", "now")}
+
+
+def paired(ours: Reading, theirs: Reading) -> list[tuple[int, int]]:
+    """The places of each shared term in both texts, in our order. Repeats pair off in turn."""
+    places = dict(map(reversed, enumerate(_numbered(theirs.terms))))  # type: ignore[arg-type]
+    return [(place, places[term]) for place, term in enumerate(_numbered(ours.terms)) if term in places]
+
+
+def has_swap(ours: Reading, theirs: Reading) -> bool:
+    """Moving a phrase is harmless. Two terms that trade places around a third, or across one link, are not."""
+    pairs = [pair for pair in paired(ours, theirs) if ours.terms[pair[0]].word not in _FLOATING]
+    order = [there for _, there in pairs]
+    if any(max(order[:at]) > order[at] > min(order[at + 1 :]) for at in range(1, len(order) - 1)):
+        return True
+    their_order = sorted(order)
+    for (_, before), (here, there) in pairwise(pairs):
+        our_link = ours.terms[here].link
+        if there < before:
+            # `before` ends the phrase that now comes second: find the term that opens it.
+            opener = their_order.index(before)
+            while order.index(their_order[opener - 1]) == order.index(their_order[opener]) - 1:
+                opener -= 1
+            links = {our_link, theirs.terms[their_order[opener]].link}
+            if links == {"and", ""} or (len(links) == 1 and our_link not in _SYMMETRIC_LINKS):
+                return True
+        elif there == before + 1 and {our_link, theirs.terms[there].link} == {"'s", "of"}:
+            return True
+    return False
+
+
+def has_reversed_direction(ours: Reading, theirs: Reading) -> bool:
+    def ends(reading: Reading, role: str) -> set[str]:
+        return {term.word for term in reading.terms if grammar.ROLES.get(term.role) == role}
+
+    our_to, our_from, their_to, their_from = (
+        ends(one, role) for one in (ours, theirs) for role in ("to", "from")
+    )
+    return bool(
+        (our_to - our_from) & (their_from - their_to) or (our_from - our_to) & (their_to - their_from)
+    )
+
+
+def has_other_roles(ours: Reading, theirs: Reading) -> bool:
+    for here, there in paired(ours, theirs):
+        one, other = ours.terms[here], theirs.terms[there]
+        if one.passive != other.passive or (one.owner and other.owner and one.owner != other.owner):
+            return True
+        if not _roles_agree(one, other, is_name=one.word in ours.names | theirs.names):
+            return True
+    conditions = [{term.word for term in one.terms if term.link == "if"} for one in (ours, theirs)]
+    return all(conditions) and not any(_same_clause(ours, theirs, word) for word in conditions[0])
+
+
+def has_other_scope(ours: Reading, theirs: Reading) -> bool:
+    """Whether `not` or `only` applies to another word."""
+    return any(
+        _governed(ours, here).isdisjoint(_governed(theirs, there))
+        for here, there in paired(ours, theirs)
+        if ours.terms[here].word in _SCOPED
+    )
+
+
+def _numbered(terms: Sequence[Term]) -> list[tuple[str, int]]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for term in terms:
+        numbered.append((term.word, seen[term.word]))
+        seen[term.word] += 1
+    return numbered
+
+
+def _roles_agree(one: Term, other: Term, *, is_name: bool) -> bool:
+    if one.role == other.role:
+        return True
+    classes = frozenset(grammar.ROLES.get(term.role, "") for term in (one, other))
+    if is_number(one.word) or one.word in vocabulary.DATES:
+        return classes in ({"", "at"}, {"", "of"}, {"", "for"}) or classes == {"at", "of"}
+    if is_name and "to" in classes and "" not in classes:
+        return len(classes) == 1
+    return len(classes) == 1 or classes in grammar.INTERCHANGEABLE_ROLES
+
+
+def _same_clause(ours: Reading, theirs: Reading, word: str) -> bool:
+    conditional = {term.clause for term in theirs.terms if term.link == "if"}
+    return any(term.word == word and term.clause in conditional for term in theirs.terms)
+
+
+def _governed(reading: Reading, place: int) -> set[str]:
+    """The next term; in `Why isn't my card working?`, where the subject comes between, any of the clause."""
+    clause = reading.terms[place].clause
+    rest = [term for term in reading.terms[place + 1 :] if term.clause == clause]
+    inverted = place == 0 and reading.asks and reading.terms[0].word in vocabulary.NEGATIONS
+    return {term.word for term in (rest if inverted else rest[:1])} or {""}
