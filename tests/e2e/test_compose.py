@@ -1,4 +1,4 @@
-"""`docker-compose.yml` with no Docker engine: Compose resolves it, and each Tailspan service runs as a process."""
+"""With no Docker engine: Compose resolves the file, and each Tailspan service runs as a process."""
 
 import contextlib
 import json

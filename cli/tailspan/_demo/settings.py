@@ -41,6 +41,7 @@ def demo_settings(backends_url: str) -> dict[str, Any]:
                 "auto": {"route": route},
             },
             "retrieval": {"url": f"{backends_url}/search", "when": "never", "ttl": "0s"},
+            "hedging": {"measure_losers": "20%"},
             "cache": {"tuning": {"every": "10s"}},
             "interactions": {
                 "support-chat": {"retrieval": {"when": "always"}},

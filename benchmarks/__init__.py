@@ -1,0 +1,1 @@
+"""Each benchmark measures a figure beside its peer or baseline, in one run."""
