@@ -25,7 +25,7 @@ def data_warnings(traces: Sequence[Trace]) -> Iterator[str]:
     if invalid := sum(not has_valid_times(span) for trace in traces for span in trace.spans):
         yield f"Left out {counted(invalid, 'span')} with invalid times: no end, or an end before the start."
     if incomplete := sum(bool(trace.orphans) for trace in traces):
-        yield f"Incomplete traces: {incomplete:,} of {len(traces):,} have a span whose parent is missing or late."
+        yield f"A span's parent is missing or late in {counted(incomplete, 'incomplete trace')}."
 
 
 def match_warning(interaction: Interaction, traces: Sequence[Trace]) -> str:
@@ -86,7 +86,7 @@ def _no_token_warning(selector: Selector | None, served: Sequence[Request]) -> s
     spans = [node.span for request in served for node in request.tree.nodes]
     if selector is not None and not any(map(selector.selects, spans)):
         return f"`first_token_of` selects no span, so TTFT is not measured.{_nearest(selector, spans)}"
-    return f"No request reports a first token, so TTFT is not measured. Set {names.FIRST_CHUNK_S} on the model span."
+    return f"No span reports a first token ({names.FIRST_CHUNK_S}), so TTFT is not measured."
 
 
 def _among(count: int, sample: Sequence[Request]) -> str:

@@ -46,7 +46,9 @@ def outline(entry: Entry) -> Interaction:
     spread = entry.found[:: len(entry.found) // _MAX_TRACES + 1]
     trees = [request.tree for request in measure(spread, None) if request.outcome != "refused"]
     steps = _steps(trees)
-    kept = sorted(steps, key=lambda key: (-sum(steps[key].durations_ns), key))[:MAX_STEPS]
+    least_ns = min([NS_PER_MS, *(tree.root.duration_ns / 100 for tree in trees)])
+    notable = [key for key, step in steps.items() if max(step.durations_ns) >= least_ns]
+    kept = sorted(notable, key=lambda key: (-sum(steps[key].durations_ns), key))[:MAX_STEPS]
     kept.sort(key=lambda key: median(steps[key].offsets_ns))
     slots = [(key, phase) for key in kept for phase in steps[key].phases or (None,)]
     labels = unique_labels(
@@ -79,6 +81,7 @@ def outline(entry: Entry) -> Interaction:
 def _steps(trees: Sequence[Tree]) -> dict[_Key, _Step]:
     wrappers = _wrappers(trees)
     steps: dict[_Key, _Step] = defaultdict(_Step)
+    nested_ns: Counter[_Key] = Counter()
     for tree in trees:
         longest: Node | None = None
         for node in sorted(_frontier(tree, wrappers), key=lambda node: node.start_ns):
@@ -97,7 +100,19 @@ def _steps(trees: Sequence[Tree]) -> dict[_Key, _Step]:
                 step.beside[_key(longest)] += 1
             if longest is None or node.end_ns > longest.end_ns:
                 longest = node
-    return steps
+            for inner in _beneath(node):
+                nested_ns[_key(inner)] += inner.duration_ns * (_key(inner) != _key(node))
+    # A name such as POST that mostly turns up inside other steps would take their time from them.
+    return {
+        key: step for key, step in steps.items() if step.phases or sum(step.durations_ns) > nested_ns[key]
+    }
+
+
+def _beneath(node: Node) -> list[Node]:
+    found = list(node.children)
+    for inner in found:
+        found += inner.children
+    return found
 
 
 def _wrappers(trees: Sequence[Tree]) -> set[_Key]:

@@ -73,6 +73,7 @@ def without_budgets(report: InteractionReport) -> InteractionReport:
     """The owners and budgets of an outline are guesses, which a report must not present as facts."""
     report.owner, report.warnings = None, []
     for objective in report.objectives.values():
+        objective.stages = [stage for stage in objective.stages if stage.p99_ms or stage.tail_ms]
         for stage in objective.stages:
             stage.owner = stage.budget_ms = stage.if_fixed_ms = None
             stage.over_budget = False

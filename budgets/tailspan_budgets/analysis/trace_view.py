@@ -7,13 +7,13 @@ from tailspan_budgets.analysis.attribute_kinds import MAX_SHOWN_CHARACTERS, is_p
 from tailspan_budgets.analysis.critical_path import Stretch, critical_path
 from tailspan_budgets.analysis.findings import data_warnings
 from tailspan_budgets.analysis.nodes import Node, NotWaited
-from tailspan_budgets.analysis.requests import Request, adopt_orphans, find_requests
-from tailspan_budgets.analysis.stage_times import stage_times, staged_path
+from tailspan_budgets.analysis.requests import adopt_orphans, find_requests
+from tailspan_budgets.analysis.trace_stages import add_stages
 from tailspan_budgets.analysis.traces import Trace, assemble
 from tailspan_budgets.analysis.tree import Tree, build_tree
-from tailspan_core.budget import OBJECTIVES, Budget, Interaction
+from tailspan_core.budget import Budget, Interaction
 from tailspan_core.conventions import has_valid_times
-from tailspan_core.records.trace import PathPart, StageTime, TraceView, WaterfallRow
+from tailspan_core.records.trace import PathPart, TraceView, WaterfallRow
 from tailspan_core.spans import NS_PER_MS, Span
 from tailspan_core.windows import from_ns
 from tailspan_core.wording import format_ms
@@ -28,14 +28,20 @@ _NOT_WAITED: dict[NotWaited, str] = {
 
 
 def trace_views(
-    spans: Iterable[Span], budget: Budget | None = None, interaction: str | None = None
+    spans: Iterable[Span],
+    budget: Budget | None = None,
+    interaction: str | None = None,
+    stage: str | None = None,
 ) -> list[TraceView]:
-    """In order of start. Stages are those of the named interaction, or else of the first that matches."""
+    """In order of start. Stages are those of the named interaction, or else of the first that matches.
+
+    The culprit is in the named stage, or else in the one furthest past its budget.
+    """
     interactions = sorted(budget.interactions if budget else (), key=lambda each: each.name != interaction)
-    return [_view(trace, interactions) for trace in assemble(spans)]
+    return [_view(trace, interactions, stage) for trace in assemble(spans)]
 
 
-def _view(trace: Trace, interactions: Sequence[Interaction]) -> TraceView:
+def _view(trace: Trace, interactions: Sequence[Interaction], stage: str | None) -> TraceView:
     matches = ((each, requests) for each in interactions if (requests := find_requests([trace], each)))
     interaction, requests = next(matches, (None, []))
     root = trace.root
@@ -63,7 +69,7 @@ def _view(trace: Trace, interactions: Sequence[Interaction]) -> TraceView:
     )
     served = [request for request in requests if request.outcome != "refused"]
     if interaction is not None and served:
-        _judge(view, max(served, key=lambda request: request.total_ms), interaction)
+        add_stages(view, max(served, key=lambda request: request.total_ms), interaction, stage)
     return view
 
 
@@ -117,40 +123,8 @@ def _note(node: Node) -> str | None:
     if node.span.parent_id != (node.parent.span.span_id if node.parent else ""):
         return "its parent is missing"
     if node.parent and node.skew_ns and node.skew_ns != node.parent.skew_ns:
-        return f"clock {format_ms(abs(node.skew_ns) / NS_PER_MS)} {'behind' if node.skew_ns > 0 else 'ahead'}, corrected"
+        direction = "behind" if node.skew_ns > 0 else "ahead"
+        return f"clock {format_ms(abs(node.skew_ns) / NS_PER_MS)} {direction}, corrected"
     if node.end_ns > node.span.end_ns + node.skew_ns:
         return "counted until its model call ends"
     return None
-
-
-def _judge(view: TraceView, request: Request, interaction: Interaction) -> None:
-    """Adds the stages, and selects the span that took longest within the stage furthest past its budget."""
-    by_objective = {objective: stage_times([request], interaction, objective) for objective in OBJECTIVES}
-    total = by_objective["total"]
-    owners = [*(stage.owner for stage in interaction.stages), interaction.owner]
-    view.interaction = interaction.name
-    view.stages = [
-        StageTime(name=name, owner=owner, budget_ms=budget_ms, ms=ms, excess_ms=excess_ms)
-        for name, owner, budget_ms, ms, excess_ms in zip(
-            total.names, owners, total.budgets_ms, total.ms[0], total.excess_ms[0], strict=True
-        )
-    ]
-    stage_of = {node.span.span_id: total.names[_main_stage(request, node)] for node in request.tree.nodes}
-    for row in view.waterfall:
-        row.stage = stage_of.get(row.span_id)
-    worst = max(by_objective.values(), key=lambda times: times.excess_ms.max(initial=0))
-    if worst.excess_ms.any():
-        culprit = worst.excess_ms.argmax()
-        spent_ns: dict[str, float] = defaultdict(float)
-        for node, stage, length_ns in staged_path(request, worst.objective):
-            spent_ns[node.span.span_id] += length_ns * (stage == culprit)
-        view.culprit_span_id = max(spent_ns, key=spent_ns.__getitem__)
-        view.culprit_stage = worst.names[culprit]
-        for row in view.waterfall:
-            if row.span_id == view.culprit_span_id:
-                row.stage = view.culprit_stage
-
-
-def _main_stage(request: Request, node: Node) -> int:
-    timeline = request.staging.timelines[node.index]
-    return max(timeline, key=lambda piece: min(piece[1], node.end_ns) - max(piece[0], node.start_ns))[2]

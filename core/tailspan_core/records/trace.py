@@ -22,6 +22,7 @@ class WaterfallRow(Record):
     start_ms: Ms
     duration_ms: Ms
     on_path_ms: list[tuple[Ms, Ms]] = []  # the stretches where the span's own time is on the path
+    on_path_stages: list[str] = []  # the stage of each stretch, within a request that has a budget
     stage: str | None = None
     error: bool = False
     first_token_ms: Ms | None = None
