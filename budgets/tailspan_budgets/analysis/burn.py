@@ -9,10 +9,11 @@ from tailspan_core.records.alerts import Rule, Severity
 
 
 class Tally(NamedTuple):
-    """Sampled traces are weighted, so `requests` and `over` need not be whole."""
+    """A sampled request weighs as much as the requests that it stands for."""
 
-    requests: float = 0
-    over: float = 0
+    requests: int = 0
+    weight: float = 0
+    over_weight: float = 0
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,6 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
 
 def burn_rate(tally: Tally, percentile: float) -> float:
     """At 1, exactly the allowed share of requests is over the target."""
-    if not tally.over:
+    if not tally.over_weight:
         return 0.0
-    return round(100 * tally.over / tally.requests / (100 - percentile), 9)
+    return round(100 * tally.over_weight / tally.weight / (100 - percentile), 9)

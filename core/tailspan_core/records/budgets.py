@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 
 from tailspan_core.budget import Budget, Interaction, Name
 from tailspan_core.records.base import Record
@@ -25,14 +25,23 @@ class Budgets(Record):
         return Budget(interactions=self.interactions)
 
 
-class Change(Section):
+class _Body(Section):
+    # FastAPI warns about a request body whose model is built on first use.
+    model_config = ConfigDict(defer_build=False)
+
+
+class Draft(Budget, _Body):
+    """Budgets that are not saved."""
+
+
+class Change(_Body):
     """Who makes a change, and why. Where tokens are in use, the author is always the token's name."""
 
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
     author: Name | None = None
 
 
-class Edit(Change, Budget):
+class Edit(Change, Draft):
     revision: RevisionNumber = Field(description="The revision that the edit started from.")
 
 
@@ -59,7 +68,7 @@ class Saved(Record):
 
 
 class Preview(Record):
-    """The same traffic, judged by the current budgets and by unsaved ones. Only changed interactions are in it."""
+    """The changed interactions' traffic, judged by the current budgets and by unsaved ones."""
 
     revision: int
     diff: str

@@ -18,7 +18,8 @@ def archived_alerts(store: Store, window: Window, limit: int) -> list[Alert]:
     rows = store.query(
         """
         SELECT Body FROM resolved_alerts FINAL
-        WHERE ResolvedAt BETWEEN fromUnixTimestamp64Nano({start:Int64}) AND fromUnixTimestamp64Nano({end:Int64})
+        WHERE ResolvedAt >= fromUnixTimestamp64Nano({start:Int64})
+            AND ResolvedAt <= fromUnixTimestamp64Nano({end:Int64})
         ORDER BY ResolvedAt DESC LIMIT {limit:UInt32}
         """,
         {"start": window.start_ns, "end": window.end_ns, "limit": limit},

@@ -1,7 +1,7 @@
 """Numbered series of revisions, in which only one writer can add each number.
 
-ClickHouse has no transactions, but it drops an insert whose deduplication token it has seen. With the series and
-the number as the token, the first writer wins, in whichever process it runs.
+ClickHouse has no transactions, but it drops an insert whose deduplication token it has seen. With the
+series and the number as the token, the first writer wins, in whichever process it runs.
 """
 
 import uuid
@@ -62,26 +62,26 @@ class RevisionLog:
     def append(
         self, body: str, *, base: int, at: datetime, author: str = "", reason: str = "", source: str = "api"
     ) -> Entry:
-        """Raises `ConflictError` unless `base` is the newest number. The entry is on disk when this returns."""
+        """Raises `ConflictError` unless `base` is the newest number. It returns once the entry is on disk."""
         entry = Entry(base + 1, at, author, reason, source, body)
         if self.latest_number() != base or not self._claim(entry):
             raise ConflictError(
-                f"This change started from revision {base}, which is not the current one. Reload and make it again."
+                f"This change is stale: revision {base} is not the current one. Reload and make it again."
             )
         return entry
 
     def _claim(self, entry: Entry) -> bool:
         writer = uuid.uuid4().hex
-        # A single server notes the token before the row, so a crash can leave a token spent with no row. Every
-        # writer then moves on to the same next token. A cluster commits both at once, and may only lag.
+        # A single server notes the token before the row, so a crash can leave a token spent with no row.
+        # Every writer then moves on to the same next token. A cluster commits both at once, and only lags.
         for attempt in range(1 if self._store.layout.cluster else _TOKENS_TRIED):
             token = f"{self._series}/{entry.number}/{attempt}"
             settings = {"insert_deduplicate": 1, "insert_deduplication_token": token}
             self._store.insert(self._table, [(self._series, *entry, writer)], _COLUMNS, settings=settings)
             if winners := self._store.query(
                 f"""
-                SELECT Writer FROM {self._table} WHERE Series = {{series:String}} AND Number >= {{number:UInt64}}
-                ORDER BY Number LIMIT 1
+                SELECT Writer FROM {self._table}
+                WHERE Series = {{series:String}} AND Number >= {{number:UInt64}} ORDER BY Number LIMIT 1
                 """,
                 {"series": self._series, "number": entry.number},
             ):

@@ -11,6 +11,9 @@ _ENTRY = """
     Series String, Number UInt64, At DateTime64(6, 'UTC'), Author String, Reason String, Source String,
     Body String CODEC(ZSTD), Writer String
 """
+_RESOLVED = """
+    ResolvedAt DateTime64(6, 'UTC'), Id String, Body String CODEC(ZSTD), Stored DateTime DEFAULT now()
+"""
 # A replicated table remembers recent inserts without being asked.
 _REMEMBER_INSERTS = {"non_replicated_deduplication_window": 1000}
 
@@ -28,7 +31,7 @@ def statements(layout: Layout) -> list[str]:
         ),
         *layout.create_table(
             "resolved_alerts",
-            "ResolvedAt DateTime64(6, 'UTC'), Id String, Body String CODEC(ZSTD), Stored DateTime DEFAULT now()",
+            _RESOLVED,
             engine="ReplacingMergeTree",
             order_by="ResolvedAt, Id",
             ttl="Stored + INTERVAL 400 DAY",

@@ -1,0 +1,1 @@
+"""Gets the queued messages to their receivers."""

@@ -1,0 +1,1 @@
+"""The budgets' history, and the ways in which they change."""
