@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from tailspan_core.budget import Budget
 from tailspan_core.budget_files import load_budget
 from tailspan_core.config import Config
+from tailspan_core.errors import TailspanError
 from tailspan_core.records.policy import GatewayPolicy
 from tailspan_gateway.side_calls import BadReplyError, describe, open_session, read_json
 from tailspan_gateway.stages import Stages
@@ -29,6 +30,8 @@ class Policies:
         token = config.access.ingest_token
         self._headers = {"authorization": f"Bearer {token}"} if token else {}
         self._resource = resource
+        self._path = config.budgets
+        self._file_changed_ns = self._path.stat().st_mtime_ns if self._path and self._path.exists() else 0
         self._from_file = load_budget(config.budgets).budget if config.budgets else Budget(interactions=())
         self._no_stages = Stages(None, resource)
         self._last_reply: object = None
@@ -66,7 +69,21 @@ class Policies:
                         "The API gives no policy (%s). The last one stays in force.", describe(error)
                     )
                 self.problem = describe(error)
+            if self._current.revision == 0:
+                self._follow_file()
             await asyncio.sleep(POLL_EVERY_S)
+
+    def _follow_file(self) -> None:
+        """For a gateway that runs without the API."""
+        try:
+            if self._path and (changed_ns := self._path.stat().st_mtime_ns) != self._file_changed_ns:
+                self._file_changed_ns = changed_ns
+                self._from_file = load_budget(self._path).budget
+                self._adopt(self._current)
+        except OSError:
+            pass  # an editor may be replacing it
+        except TailspanError as error:
+            _log.warning("%s The last good budget stays in force.", error)
 
     async def _poll(self, session: aiohttp.ClientSession) -> None:
         request = session.get(self._url, headers=self._headers, timeout=_POLL_TIMEOUT, allow_redirects=False)

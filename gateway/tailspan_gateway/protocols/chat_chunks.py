@@ -77,9 +77,10 @@ def _parts(index: int, choice: Json) -> list[Json]:
     if calls := objects(said.get("tool_calls")):
         said["tool_calls"] = [{**call, "index": number} for number, call in enumerate(calls)]
     opening = {key: said.pop(key) for key in ("role", *_REASONING) if key in said}
+    logprobs = {"logprobs": choice["logprobs"]} if "logprobs" in choice else {}
     closing = {key: value for key, value in choice.items() if key not in ("message", "logprobs")}
     return [
         {"index": index, "delta": opening, "finish_reason": None},
-        {"index": index, "delta": said, "logprobs": choice.get("logprobs"), "finish_reason": None},
+        {"index": index, "delta": said, "finish_reason": None, **logprobs},
         {**closing, "index": index, "delta": {}},
     ]

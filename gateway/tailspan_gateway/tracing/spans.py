@@ -22,7 +22,7 @@ SERVER: Final = KINDS.index("Server")
 CLIENT: Final = KINDS.index("Client")
 
 _TRACEPARENT = re.compile(
-    r"(?:00|(?!ff)([0-9a-f]{2}))-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(?(1)(?:-.*)?)"
+    r"(?:00|(?!00|ff)([0-9a-f]{2}))-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(?(1)(?:-.*)?)"
 )
 _TRACESTATE = re.compile(r"[ -~]{1,512}")
 
@@ -126,4 +126,6 @@ class Tracer:
         number = int.from_bytes(trace_id)
         parent = otel.SpanContext(number, int.from_bytes(parent_id), True, otel.TraceFlags(parent_sampled))
         context = otel.set_span_in_context(otel.NonRecordingSpan(parent))
-        return bool(self._sampler.should_sample(context, number, name).decision.is_sampled())
+        return (
+            self._sampler.should_sample(context, number, name).decision is sampling.Decision.RECORD_AND_SAMPLE
+        )

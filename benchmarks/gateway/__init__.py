@@ -1,0 +1,1 @@
+"""What the gateway adds to a request, beside a bare relay, LiteLLM and Portkey."""

@@ -1,0 +1,120 @@
+"""What the gateway accepts, and what it tells and keeps to itself."""
+
+import gzip
+import logging
+
+import pytest
+from pydantic import ValidationError
+
+from tailspan_core import names
+from tailspan_core.config import Config
+from tests.support.gateway import KEY, run_gateway, settings_for
+from tests.support.upstream import Upstream, failure
+
+
+@pytest.fixture(scope="module")
+def upstream():
+    with Upstream() as upstream:
+        yield upstream
+
+
+@pytest.fixture(scope="module")
+def gateway(upstream):
+    with run_gateway(settings_for(upstream, shaping={"max_body": "100KB"})) as gateway:
+        yield gateway
+
+
+def nested(levels):
+    return b'{"model":"chat","x":' + b"[" * (levels - 1) + b"]" * (levels - 1) + b"}"
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "code"),
+    [
+        (b"", 400, "invalid_json"),
+        (b'{"model": "chat", ', 400, "invalid_json"),
+        (b'{"model": "\xff"}', 400, "invalid_json"),
+        (b"[]", 400, "invalid_request"),
+        (b'{"model": ["chat"]}', 400, "invalid_request"),
+        (b'{"model": "chat", "stream": "yes"}', 400, "invalid_request"),
+        (b'{"model": "other"}', 404, "model_not_found"),
+        (nested(129), 400, "too_deep"),
+        (nested(40_000), 400, "invalid_json"),
+        (b" " * 100_001, 413, "body_too_large"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_body_is_refused_with_its_reason(gateway, content, status, code):
+    reply = gateway.http.post("/v1/chat/completions", content=content)
+    assert (reply.status_code, reply.json()["error"]["code"]) == (status, code)
+    request = gateway.trace(reply)[0]
+    assert (request.attributes[names.OUTCOME], request.status) == ("refused", "Unset")
+
+
+def test_the_deepest_body_allowed_is_served(gateway):
+    assert gateway.http.post("/v1/chat/completions", content=nested(128)).status_code == 200
+
+
+def test_a_compressed_body_is_never_unpacked(gateway):
+    bomb = gzip.compress(b" " * 10**7)
+    assert (
+        gateway.http.post("/v1/messages", content=bomb, headers={"content-encoding": "gzip"}).status_code
+        == 415
+    )
+
+
+def test_a_wrong_route_or_method_names_the_right_ones(gateway):
+    missing, wrong = gateway.http.post("/chat/completions"), gateway.http.get("/v1/chat/completions")
+    assert (missing.status_code, wrong.status_code, wrong.headers["allow"]) == (404, 405, "POST")
+    assert "POST /v1/chat/completions" in missing.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("key", [KEY, "wrong"])
+def test_every_reply_carries_its_trace_cache_result_and_timings(gateway, key):
+    reply = gateway.chat({"authorization": f"Bearer {key}"})
+    assert len(reply.headers[names.TRACE_ID_HEADER]) == 32
+    assert reply.headers[names.CACHE_HEADER] == "bypass"
+    assert reply.headers["server-timing"].startswith("auth;dur=")
+
+
+def test_an_interactions_name_is_recorded_as_sent_and_makes_no_metric_series(gateway):
+    reply = gateway.chat({names.INTERACTION_HEADER: "Kundenservice-ü".encode()})
+    assert gateway.trace(reply)[0].attributes[names.INTERACTION] == "Kundenservice-ü"
+    assert "Kundenservice" not in gateway.http.get("/metrics").text
+
+
+def test_no_prompt_or_key_reaches_a_span_a_log_or_a_metric(upstream, caplog, monkeypatch):
+    def crash(self, call):
+        raise KeyError(call.body["messages"])
+
+    prompt = [{"role": "user", "content": "my-private-question"}]
+    settings = settings_for(upstream)
+    settings["upstreams"]["u0"]["api_key"] = "my-private-key"
+    with caplog.at_level(logging.DEBUG), run_gateway(settings) as gateway:
+        gateway.chat(messages=prompt, stream=True)
+        monkeypatch.setattr(upstream, "script", failure(400, "Cannot read my-private-question."))
+        gateway.chat(messages=prompt)
+        monkeypatch.setattr("tailspan_gateway.proxy.proxy.Proxy.plan", crash)
+        crashed = gateway.chat(messages=prompt)
+        metrics = gateway.http.get("/metrics").text
+    assert crashed.status_code == 500
+    assert f"KeyError in trace {crashed.headers[names.TRACE_ID_HEADER]}" in caplog.text
+    for text in (repr(gateway.spans()), caplog.text, metrics, crashed.text):
+        assert "my-private" not in text
+        assert KEY not in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"models": {"m": {"targets": [{"upstream": "mian"}]}}}, "did you mean 'main'"),
+        ({"models": {"m": {"targets": [{"upstream": "main"}], "hedge": "75"}}}, "write it like p75, 300ms"),
+        ({"models": {"m": {}}}, "either targets or a route"),
+        ({"models": {"m": {"route": {"complex_reasoning": "m"}}}}, "no model with targets"),
+        ({"tenants": {"acme": {"regions": "eu"}}}, "no upstream has the region"),
+        ({"upstreams": {"main": {"base_url": "http://user:secret@host"}}}, "no query or password"),
+    ],
+)
+def test_a_configuration_that_cannot_work_says_why(settings, message):
+    with pytest.raises(ValidationError, match=message):
+        Config.model_validate({"gateway": {"upstreams": {"main": {"base_url": "http://host"}}, **settings}})
