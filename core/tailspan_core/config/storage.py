@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tailspan_core.durations import Duration
 from tailspan_core.sections import LocalPath, SecretUrl, Section, problem
@@ -15,7 +15,7 @@ _LONGEST_RETENTION = timedelta(days=3650)
 
 
 class StorageSettings(Section):
-    data_dir: LocalPath = Path(".tailspan")
+    data_dir: LocalPath = Field(default=Path(".tailspan"), validate_default=True)
     clickhouse_url: SecretUrl | None = None
     clickhouse_cluster: str | None = None
     retention: Duration = timedelta(days=30)

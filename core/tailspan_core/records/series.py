@@ -10,7 +10,8 @@ class Point(Record):
     start: datetime
     total: Percentiles
     ttft: Percentiles | None = None
-    total_stages_ms: dict[str, Ms] = {}  # mean time on the path of the step's slowest requests
+    # Where the requests nearest the budget's percentile spend their time. The stages add up to that percentile.
+    total_stages_ms: dict[str, Ms] = {}
     ttft_stages_ms: dict[str, Ms] = {}
 
 
@@ -25,6 +26,7 @@ class SlowRequest(Record):
     start: datetime
     total_ms: Ms
     ttft_ms: Ms | None = None
+    outcome: str = "ok"
     stage: str | None = None  # the one furthest past its budget
     context: dict[str, str] = {}
 

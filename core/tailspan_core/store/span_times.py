@@ -25,7 +25,6 @@ COLUMNS = f"""
     ParentKey UInt64 COMMENT '0 for a root',
     SpanKind LowCardinality(String),
     FirstTokenDelayNs Int64 COMMENT '-1 where the span reports none',
-    ModelCall Bool,
     StatesOutput Bool COMMENT 'has the time to first output that a gateway request states',
     Unanswered Bool COMMENT 'is an attempt that lost or failed',
     Errored Bool,
@@ -56,16 +55,16 @@ def derived_rows(spans: str) -> str:
     return f"""
     WITH
         CAST(mapFilter((k, v) -> k IN {_texts(_KEYS)}, s.SpanAttributes), 'Map(String, String)') AS known,
+        {_value(names.ATTEMPT_RESULT)} AS attempt,
         extract(lower(TraceState), {format_str(_THRESHOLD)}) AS threshold
     SELECT
         Received, ServiceName, SpanName, StartNs, EndNs, TraceKey, SpanKind, ResourceAttributes,
         cityHash64(TraceKey, SpanId) AS SpanKey,
         if(ParentSpanId = '', 0, cityHash64(TraceKey, ParentSpanId)) AS ParentKey,
         {_first_token_delay()} AS FirstTokenDelayNs,
-        {_model_call()} AS ModelCall,
-        ModelCall OR FirstTokenDelayNs >= 0 AS Generates,
+        {_model_call()} OR FirstTokenDelayNs >= 0 AS Generates,
         {_has(names.FIRST_OUTPUT_S)} AS StatesOutput,
-        {_value(names.ATTEMPT_RESULT)} IN {_texts(conventions.UNANSWERED_ATTEMPTS)} AS Unanswered,
+        attempt = 'lost' OR (FirstTokenDelayNs < 0 AND (attempt = 'failed' OR Errored)) AS Unanswered,
         StatusCode = 'Error' AS Errored,
         {_outcome()} AS Outcome,
         {2**56} / ({2**56} - reinterpretAsUInt64(reverse(unhex(rightPad(threshold, 14, '0'))))) AS Weight,

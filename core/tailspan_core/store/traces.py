@@ -1,22 +1,81 @@
-"""Reads whole traces."""
+"""Reads whole traces, by id or by the hash of their ids."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
+from tailspan_core.conventions import FIRST_TOKEN_EVENTS
+from tailspan_core.errors import TooLargeError
 from tailspan_core.spans import Event, Link, Span
 from tailspan_core.store.connection import Row, Store
+from tailspan_core.store.span_times import LONGEST_VALUE_BYTES
 
-_COLUMNS = """TraceId, SpanId, ParentSpanId, ServiceName, SpanName, StartNs, EndNs, SpanKind, StatusCode,
-    SpanAttributes, ResourceAttributes, Events, Links, TraceState, StatusMessage, ScopeName, ScopeVersion"""
+MAX_TRACE_SPANS = 100_000
+
+_DAY_S = 86_400
+_LEADING = "TraceId, SpanId, ParentSpanId, ServiceName, SpanName, StartNs, EndNs, SpanKind, StatusCode"
+
+
+class Arrivals(NamedTuple):
+    """When some spans were received, in Unix time. The rest of their traces is sought within a day of that."""
+
+    first_s: int
+    last_s: int
+
+    @property
+    def condition(self) -> str:
+        return f"Received BETWEEN {max(0, self.first_s - _DAY_S)} AND {self.last_s + _DAY_S}"
+
+
+class KeyedSpans(NamedTuple):
+    span_keys: list[int]
+    spans: list[Span]
 
 
 def read_trace(store: Store, trace_id: str) -> list[Span]:
-    sql = f"SELECT {_COLUMNS} FROM spans FINAL WHERE TraceKey = cityHash64({{id:String}}) AND TraceId = {{id:String}}"
-    return _spans(store.query(sql, {"id": trace_id}))
-
-
-def _spans(rows: Iterable[Row]) -> list[Span]:
+    rows = store.query(
+        f"""SELECT {_LEADING}, SpanAttributes, ResourceAttributes, Events, Links, TraceState, StatusMessage,
+            ScopeName, ScopeVersion
+        FROM spans FINAL WHERE TraceKey = cityHash64({{id:String}}) AND TraceId = {{id:String}}
+        LIMIT {MAX_TRACE_SPANS + 1}""",
+        {"id": trace_id},
+    )
+    if len(rows) > MAX_TRACE_SPANS:
+        raise TooLargeError(f"The trace has more than the limit of {MAX_TRACE_SPANS:,} spans.")
     spans = [Span(*row) for row in rows]
-    for span in spans:
-        span.events = [Event(*event.values()) for event in span.events]
-        span.links = [Link(*link.values()) for link in span.links]
+    for span, (*_, events, links) in zip(spans, (row[:13] for row in rows), strict=True):
+        span.events = [Event(*event.values()) for event in events]
+        span.links = [Link(*link.values()) for link in links]
     return spans
+
+
+def read_traces(store: Store, keys: Collection[int], arrivals: Arrivals, max_spans: int) -> KeyedSpans | None:
+    """What the analysis needs of the traces' spans, repeats included, or None if there are too many."""
+    rows = store.scan(
+        f"""SELECT cityHash64(TraceKey, SpanId), {_LEADING},
+            mapFilter((k, v) -> length(v) <= {LONGEST_VALUE_BYTES}, SpanAttributes), ResourceAttributes, TraceState,
+            arraySlice(arraySort(arrayFilter(e -> e.2 IN {{events:Array(String)}}, arrayZip(Events.TimeNs, Events.Name))), 1, 1)
+        FROM spans PREWHERE {_among(keys)} WHERE {arrivals.condition}
+        LIMIT {max_spans + 1}""",
+        {"events": sorted(FIRST_TOKEN_EVENTS)},
+    )
+    return (
+        None if len(rows) > max_spans else KeyedSpans([row[0] for row in rows], list(map(_lean_span, rows)))
+    )
+
+
+def trace_sizes(store: Store, keys: Collection[int], arrivals: Arrivals) -> dict[int, int]:
+    sql = (
+        f"SELECT TraceKey, count() FROM spans WHERE {_among(keys)} AND {arrivals.condition} GROUP BY TraceKey"
+    )
+    return {row[0]: row[1] for row in store.scan(sql)}
+
+
+def _among(keys: Iterable[int]) -> str:
+    return f"TraceKey IN [{','.join(map(str, keys))}]"
+
+
+def _lean_span(row: Row) -> Span:
+    span = Span(*row[1:-2], trace_state=row[-2])
+    if row[-1]:
+        span.events = [Event(time_ns, name, {}) for time_ns, name in row[-1]]
+    return span

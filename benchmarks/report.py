@@ -1,0 +1,193 @@
+"""A full report over 10 million spans, beside a bare exact-percentile query on the same spans.
+
+The spans are synthetic: a chat request of eight spans in three services, of which 2% search slowly. The store
+is filled by one process and measured by another, so that the peak memory is that of the reports.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from tailspan_budgets.reporting import Reports
+from tailspan_core.budget import Budget
+from tailspan_core.config.storage import StorageSettings
+from tailspan_core.store import Store, open_store
+from tailspan_core.windows import Window, to_ns
+
+_END = datetime(2026, 1, 2, tzinfo=UTC)
+_REQUEST_GAP = timedelta(milliseconds=20)
+_SPANS_A_TRACE = 8
+_TRACES_AN_INSERT = 50_000
+_BUDGET = Budget.model_validate(
+    {
+        "interactions": [
+            {
+                "name": "support-chat",
+                "owner": "support",
+                "match": {"service": "chat-api", "span": "POST /chat"},
+                "total": "2000ms",
+                "ttft": "1000ms",
+                "stages": [
+                    {"name": "auth", "span": "auth", "budget": "50ms", "owner": "identity"},
+                    {"name": "retrieval", "span": "retriev*", "budget": "300ms", "owner": "search"},
+                    {
+                        "name": "first",
+                        "span": "chat *",
+                        "phase": "first_token",
+                        "budget": "600ms",
+                        "owner": "ml",
+                    },
+                    {
+                        "name": "rest",
+                        "span": "chat *",
+                        "phase": "generation",
+                        "budget": "900ms",
+                        "owner": "ml",
+                    },
+                ],
+            }
+        ]
+    }
+)
+
+# The newest request has the number 0. A step is (service, name, parent step, start, end), in milliseconds.
+_FILL = """
+INSERT INTO spans (Received, TraceId, TraceKey, SpanId, ParentSpanId, ServiceName, SpanName, SpanKind, StartNs,
+    EndNs, StatusCode, ResourceAttributes, SpanAttributes)
+WITH
+    (salt -> cityHash64(number, salt) / 0x1p64) AS chance,
+    (step -> leftPad(lower(hex(cityHash64(number, 'span', toUInt8(step)))), 16, '0')) AS span_id,
+    5 + 20 * chance(1) AS authed,
+    authed + 5 AS looked_up,
+    looked_up + 80 + 120 * chance(2) + if(chance(3) < 0.02, 900 + 600 * chance(4), 0) AS searched,
+    250 + 250 * chance(5) AS first_token,
+    searched + 10 + first_token + 400 + 400 * chance(6) AS answered,
+    arrayJoin([
+        (1, 'chat-api', 'POST /chat', 0, 0, answered + 12),
+        (2, 'chat-api', 'auth', 1, 0.5, authed),
+        (3, 'chat-api', 'cache', 1, authed, looked_up),
+        (4, 'chat-api', 'retrieval', 1, looked_up, searched),
+        (5, 'search-api', 'vector.query', 4, looked_up + 2, searched - 22),
+        (6, 'rank-api', 'rerank', 4, searched - 21, searched - 1),
+        (7, 'chat-api', 'chat gpt-4o', 1, searched + 10, answered),
+        (8, 'chat-api', 'moderate', 1, answered + 1, answered + 11)
+    ]) AS step,
+    {end_ns:UInt64} - (number + 1) * {gap_ns:UInt64} AS start_ns
+SELECT
+    now(), lower(hex(sipHash128(number))) AS id, cityHash64(id), span_id(step.1), if(step.4 = 0, '', span_id(step.4)),
+    step.2, step.3, multiIf(step.1 IN (1, 5, 6), 'Server', step.1 IN (4, 7), 'Client', 'Internal'),
+    start_ns + toUInt64(step.5 * 1e6), start_ns + toUInt64(step.6 * 1e6), 'Unset',
+    map('service.name', step.2, 'service.version', '1.4.2', 'cloud.region', ['eu', 'us', 'ap'][1 + number % 3]),
+    mapConcat(
+        map('tenant.id', concat('t', toString(number % 40)), 'thread.id', toString(number % 16), 'app.tier', 'web'),
+        if(step.1 = 7,
+            map('gen_ai.operation.name', 'chat', 'gen_ai.request.model', 'gpt-4o',
+                'gen_ai.response.time_to_first_chunk', toString(round(first_token / 1000, 6))),
+            map('http.route', '/chat', 'http.request.method', 'POST', 'http.response.status_code', '200')))
+FROM numbers({first:UInt64}, {traces:UInt64})
+"""
+_BARE = """
+SELECT quantilesExact(0.5, 0.95, 0.99)(EndNs - StartNs) FROM span_times
+WHERE ServiceName = 'chat-api' AND SpanName = 'POST /chat' AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
+"""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+
+    def __str__(self) -> str:
+        return f"{self.wall_s:7.3f} s wall {self.cpu_s:7.3f} s CPU"
+
+
+def _open(folder: Path) -> closing[Store]:
+    return closing(open_store(StorageSettings(data_dir=folder)))
+
+
+def fill(folder: Path, traces: range) -> None:
+    with _open(folder) as store:
+        times = {"end_ns": to_ns(_END), "gap_ns": _REQUEST_GAP // timedelta(microseconds=1) * 1000}
+        for first in traces[::_TRACES_AN_INSERT]:
+            store.command(
+                _FILL, {**times, "first": first, "traces": min(_TRACES_AN_INSERT, traces.stop - first)}
+            )
+        while store.query("SELECT 1 FROM system.merges"):
+            time.sleep(0.5)
+
+
+def _cost(work: Callable[[], object], repeats: int = 5) -> Cost:
+    work()
+    costs = []
+    for _ in range(repeats):
+        wall_s, cpu_s = time.perf_counter(), time.process_time()
+        work()
+        costs.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def measure(folder: Path, traces: int) -> tuple[dict[str, Cost], float]:
+    """The cost of each kind of work, and the process's peak memory in MB."""
+    window = Window(_END - traces * _REQUEST_GAP, _END)
+    latest = Window(_END - timedelta(minutes=5), _END)
+    [interaction] = _BUDGET.interactions
+    with _open(folder) as store:
+        reports = Reports(store)
+        [chat] = reports.report(_BUDGET, window).interactions
+        if chat.requests != traces or chat.total.stages[0].name != "retrieval":
+            raise SystemExit(f"The report is wrong: {chat.requests} requests, and {chat.verdict}")
+        costs = {
+            "bare query": _cost(lambda: store.query(_BARE, {"start": window.start_ns, "end": window.end_ns})),
+            "full report": _cost(lambda: reports.report(_BUDGET, window)),
+            "alert round": _cost(
+                lambda: (reports.report(_BUDGET, latest), reports.over_target(interaction, latest))
+            ),
+        }
+    return costs, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _print_ratio(what: str, cost: Cost, baseline: Cost, target: str) -> None:
+    print(
+        f"{what}: {cost.wall_s / baseline.wall_s:.1f}× wall, {cost.cpu_s / baseline.cpu_s:.1f}× CPU (target: {target})"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spans", type=int, default=10_000_000)
+    parser.add_argument("--quick", action="store_const", dest="spans", const=200_000)
+    traces = parser.parse_args().spans // _SPANS_A_TRACE
+    results = []
+    context = multiprocessing.get_context("spawn")
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,
+    ):
+        for added in (range(traces // 10), range(traces // 10, traces)):
+            fresh.submit(fill, Path(name), added).result()
+            costs, peak_mb = fresh.submit(measure, Path(name), added.stop).result()
+            results.append(costs)
+            print(f"{added.stop * _SPANS_A_TRACE:,} spans, median of 5 runs")
+            for what, cost in costs.items():
+                print(f"  {what:12} {cost}")
+            print(f"  peak memory  {peak_mb:7.0f} MB (target: under 2,000)")
+    tenth, whole = results
+    _print_ratio(
+        "Full report against the bare query", whole["full report"], whole["bare query"], "at most 10×"
+    )
+    _print_ratio("Report over ten times the spans", whole["full report"], tenth["full report"], "at most 10×")
+    _print_ratio(
+        "Alert round with ten times the history", whole["alert round"], tenth["alert round"], "about 1×"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,178 @@
+"""One interaction's report.
+
+A few requests are analysed whole. Of more, ClickHouse measures all and the analysis explains a sample, which also
+checks the SQL: where the two disagree on a request's times, a more thorough way is taken.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tailspan_budgets.analysis.census import Census, take_census
+from tailspan_budgets.analysis.figures import Figures, Floats, figures_of
+from tailspan_budgets.analysis.interaction_report import interaction_report
+from tailspan_budgets.analysis.requests import Request, find_requests
+from tailspan_budgets.analysis.sampling import sample_requests
+from tailspan_budgets.analysis.traces import Trace, assemble
+from tailspan_budgets.reporting.fetching import fetch_requests
+from tailspan_budgets.reporting.limits import Limits
+from tailspan_budgets.reporting.percentiles import (
+    figures_from,
+    has_ttft,
+    percentiles_from,
+    wanted_percentiles,
+)
+from tailspan_budgets.reporting.strata import draw
+from tailspan_core.budget import OBJECTIVES, Objective
+from tailspan_core.dimensions import value_of
+from tailspan_core.records.report import Group, InteractionReport
+from tailspan_core.spans import NS_PER_MS
+from tailspan_core.store import Store
+from tailspan_core.store.activity import sample_traces
+from tailspan_core.store.requests import figures
+from tailspan_core.store.requests.figures import Overall, RequestKey
+from tailspan_core.store.requests.scope import Scope
+from tailspan_core.store.requests.table import Plan, RequestTable
+from tailspan_core.store.traces import read_traces
+
+_TOLERATED_SHARE = 0.01
+_SAME_MS = 0.001
+
+
+class Explained(NamedTuple):
+    report: InteractionReport
+    traces: list[Trace]  # those that were examined
+
+
+class _Survey(NamedTuple):
+    table: RequestTable
+    overall: Overall
+    sample: list[Request]
+    traces: list[Trace]
+    disputed_share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Inquiry:
+    store: Store
+    limits: Limits
+    scope: Scope
+    where: Mapping[str, str]
+    group_by: Sequence[str]
+
+    def explain(self) -> Explained:
+        few = self.scope.matches <= self.limits.sampled_requests
+        if few and (whole := self._whole(self.limits.sampled_spans)):
+            return whole
+        survey = self._survey(Plan.BY_TRACE)
+        if survey.disputed_share and (whole := self._whole(self.limits.whole_spans)):
+            return whole
+        if survey.disputed_share > _TOLERATED_SHARE:
+            survey = self._survey(Plan.BY_ANCESTRY)
+        report = interaction_report(self.scope.interaction, survey.sample, self._census(survey))
+        if survey.disputed_share > _TOLERATED_SHARE:
+            report.warnings.append(
+                f"The percentiles are approximate: for {survey.disputed_share:.0%} of the requests examined, the "
+                "whole trace gives other times, as missing spans or skewed clocks can. A shorter window is exact."
+            )
+        return Explained(report, survey.traces)
+
+    def _whole(self, max_spans: int) -> Explained | None:
+        """None where the requests' traces hold too many spans."""
+        scope, interaction = self.scope, self.scope.interaction
+        if scope.matches > max_spans:
+            return None
+        traces = []
+        if scope.matches:
+            keys, _ = sample_traces(self.store, scope.window, 2 * max_spans, interaction.request_selector)
+            read = read_traces(self.store, keys, scope.arrivals, max_spans)
+            if read is None:
+                return None
+            traces = assemble(read.spans)
+        requests = [request for request in find_requests(traces, interaction) if self._is_wanted(request)]
+        census = replace(take_census(requests, interaction, self.group_by), invalid=scope.invalid)
+        return Explained(interaction_report(interaction, sample_requests(requests), census), traces)
+
+    def _is_wanted(self, request: Request) -> bool:
+        in_window = self.scope.window.start_ns <= request.start_ns < self.scope.window.end_ns
+        return in_window and all(
+            value_of(request.attributes, key) == value for key, value in self.where.items()
+        )
+
+    def _survey(self, plan: Plan) -> _Survey:
+        table = RequestTable(self.store, self.scope, self.where, plan)
+        overall = self._overall(table)
+        pool = overall.pool
+        values_ms = [_values_ms(overall, objective) for objective in OBJECTIVES]
+        rows = draw(
+            values_ms, np.array(pool.weights), self.scope.interaction.percentile, self.limits.sampled_requests
+        )
+        drawn = {RequestKey(pool.trace_keys[row], pool.span_keys[row]): row for row in rows}
+        fetched = fetch_requests(
+            self.store, self.scope, {*drawn, *overall.slowest}, self.limits.sampled_spans
+        )
+        sample, disputed = [], 0
+        for key, request in fetched.requests.items():
+            if key in drawn:
+                disputed += not _agrees(request, [column[drawn[key]] for column in values_ms])
+            if request is not None:
+                if key in drawn:
+                    request.weight *= overall.requests / len(pool.weights) / rows[drawn[key]]
+                sample.append(request)
+        sample.sort(key=lambda request: (request.start_ns, request.trace_id))
+        return _Survey(table, overall, sample, fetched.traces, disputed / max(1, len(fetched.requests)))
+
+    def _overall(self, table: RequestTable) -> Overall:
+        def measure(about_requests: int) -> Overall:
+            percentiles = wanted_percentiles(self.scope.interaction.percentile, about_requests)
+            return figures.overall(table, percentiles, pooled / about_requests, 2 * pooled)
+
+        pooled = self.limits.pooled_requests
+        overall = measure(self.scope.matches)
+        # A filter, or nested matches, can leave far fewer requests than there were matching spans.
+        starved = len(overall.pool.weights) < min(overall.requests, pooled) // 4
+        return measure(overall.requests) if starved else overall
+
+    def _census(self, survey: _Survey) -> Census:
+        overall = survey.overall
+        streams = has_ttft(overall.distributions, self.scope.interaction)
+        groups = [
+            Group(
+                attribute=dimension,
+                value=value,
+                total=percentiles_from(each.total),
+                ttft=percentiles_from(each.ttft) if streams and each.ttft.requests else None,
+            )
+            for dimension, value, each in (
+                figures.by_value(survey.table, self.group_by) if self.group_by else ()
+            )
+        ]
+        total, ttft = (self._figures(overall, objective) for objective in OBJECTIVES)
+        counts = overall.requests, overall.refused, overall.failed
+        return Census(*counts, total, ttft if streams and ttft.requests else None, groups, self.scope.invalid)
+
+    def _figures(self, overall: Overall, objective: Objective) -> Figures:
+        interaction = self.scope.interaction
+        measured = figures_from(overall.distributions.of(objective), interaction, objective)
+        if len(overall.pool.weights) < overall.requests:
+            return measured
+        values_ms, weights = _values_ms(overall, objective), np.array(overall.pool.weights)
+        exact = figures_of(values_ms[values_ms >= 0], weights[values_ms >= 0], interaction.percentile, None)
+        return replace(measured, low_ms=exact.low_ms, high_ms=exact.high_ms)
+
+
+def _values_ms(overall: Overall, objective: Objective) -> Floats:
+    return np.array(overall.pool.total_ns if objective == "total" else overall.pool.ttft_ns) / NS_PER_MS
+
+
+def _agrees(request: Request | None, measured_ms: Sequence[float]) -> bool:
+    if request is None:
+        return False
+    analysed_ms = map(request.value_ms, OBJECTIVES)
+    return all(
+        measured < 0 if analysed is None else math.isclose(analysed, measured, abs_tol=_SAME_MS)
+        for analysed, measured in zip(analysed_ms, measured_ms, strict=True)
+    )

@@ -1,0 +1,11 @@
+"""Bounds on the work that one report does in Python, whose process may also be taking in spans."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    sampled_requests: int = 1200  # whose critical paths are found
+    sampled_spans: int = 40_000
+    pooled_requests: int = 40_000  # whose times are fetched, to draw the sample from
+    whole_spans: int = 200_000  # analysed where ClickHouse's figures and the sample's disagree
