@@ -13,6 +13,7 @@ from tailspan_budgets.routes.failures import RESPONSES, handle_failures
 from tailspan_budgets.routes.guard import Guard
 from tailspan_budgets.routes.parameters import Turns
 from tailspan_budgets.service import Service
+from tailspan_budgets.tuner.routes import router as cache_router
 from tailspan_core.access import require_tokens_beyond_loopback
 from tailspan_core.config import Config
 from tailspan_core.health import health_routes
@@ -38,7 +39,8 @@ def create_app(config: Config, store: Store, clock: Clock = wall_clock) -> FastA
     app.state.service, app.state.turns = service, Turns()
     app.add_middleware(Guard, access=config.access, seconds=service.metrics.api_seconds)
     handle_failures(app)
-    for router in (reports.router, budgets.router, alerts.router, status.router):
+    cache = cache_router(service.tuner, service.owner_of)
+    for router in (reports.router, budgets.router, alerts.router, cache, status.router):
         app.include_router(router, responses=RESPONSES)
     app.include_router(health_routes(service.metrics.registry, readiness))
     return app

@@ -38,6 +38,7 @@ class Jobs:
             tasks = [
                 self._start("lease", partial(_timed, service.lease.renew, RENEW_EVERY_S)),
                 self._start("alerts", partial(self._as_leader, self._evaluate)),
+                self._start("tuner", partial(self._as_leader, partial(_timed, self._tune, self._every_s))),
             ]
             if service.budget_file:
                 tasks.append(
@@ -91,6 +92,9 @@ class Jobs:
         for waker in self._mail_wakers:
             waker.set()
         return wait_s
+
+    def _tune(self) -> None:
+        self._service.tuner.round(self._service.clock())
 
 
 async def _timed(work: Callable[[], object], every_s: float) -> float:

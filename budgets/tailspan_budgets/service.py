@@ -12,6 +12,7 @@ from tailspan_budgets.metrics import Metrics
 from tailspan_budgets.reporting import Reports
 from tailspan_budgets.revisions.configured_file import ConfiguredFile
 from tailspan_budgets.revisions.history import BudgetHistory
+from tailspan_budgets.tuner.service import Tuner
 from tailspan_core.config import Config
 from tailspan_core.records.status import ServiceStatus
 from tailspan_core.store import Store
@@ -37,10 +38,11 @@ class Service:
         )
         self.book = AlertBook(store, clock)
         self.silences = Silences(store, clock)
+        self.tuner = Tuner(config, store, clock)
         self.lease = Lease(store, clock)
         self.metrics = Metrics(lambda: None if self._is_stale() or not self.lease.held else self._last_round)
         self.metrics.leader.set_function(lambda: self.lease.held)
-        self._evaluator = Evaluator(config, self.reports, self.book, self.silences, lambda _: ())
+        self._evaluator = Evaluator(config, self.reports, self.book, self.silences, self.tuner.alarms)
         self._started_at = clock()
         self._last_round: Round | None = None
 

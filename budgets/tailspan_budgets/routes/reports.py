@@ -72,7 +72,7 @@ def trace(
     stage: str | None = None,
 ) -> Traces:
     """One trace's waterfall and critical path. Its culprit is in `stage`, if that is given."""
-    return Traces(traces=[service.reports.trace(trace_id, _budget(service), interaction)])
+    return Traces(traces=[service.reports.trace(trace_id, _budget(service), interaction, stage)])
 
 
 @router.get("/compare")

@@ -28,4 +28,4 @@ def status(_: Viewer, service: Parts) -> ServiceStatus:
 def policy(_: Anyone, service: Parts) -> GatewayPolicy:
     """The stage timeouts and cache policies that gateways enforce."""
     current = service.history.current()
-    return GatewayPolicy(revision=current.revision, budget=current.budget)
+    return GatewayPolicy(revision=current.revision, budget=current.budget, cache=service.tuner.policies())
