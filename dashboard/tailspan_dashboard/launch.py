@@ -25,6 +25,7 @@ _OPTIONS = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",
     "global.developmentMode": False,
+    "logger.enableRich": False,
     "logger.level": "warning",
     "runner.postScriptGC": False,
     "server.enableAgentApi": False,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import partial
+from importlib.metadata import version
 from typing import NamedTuple
 
 import streamlit as st
@@ -51,7 +52,10 @@ class Site:
         ]
         home = st.Page(partial(self._open, "overview"), title="Overview", url_path="home", default=True)
         current = st.navigation([home, *pages], position="hidden")
-        st.set_page_config(f"{current.title} · Tailspan", markup.ASSETS / "logo.svg", layout="wide")
+        # Streamlit hides its menu, and the choice of theme with it, unless the menu has an item.
+        about = f"Tailspan {version('tailspan')}: latency budgets for LLM products."
+        icon = markup.ASSETS / "logo.svg"
+        st.set_page_config(f"{current.title} · Tailspan", icon, layout="wide", menu_items={"About": about})
         markup.load_assets()
         current.run()
 

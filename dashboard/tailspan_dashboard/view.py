@@ -16,7 +16,7 @@ REFRESH_SECONDS: Mapping[str, int | None] = {"off": None, "5s": 5, "15s": 15, "1
 _WINDOW = ("since", "from", "to")
 _SHARED = ("interaction", "objective", *_WINDOW, "refresh")
 # Anything else is dropped, so a token pasted into the address is never copied into a link.
-_KNOWN = (*_SHARED, "by", "where", "id", "span", "silence", "tab", "revision", "action")
+_KNOWN = (*_SHARED, "by", "where", "id", "span", "stage", "silence", "tab", "revision")
 _MAX_CHARACTERS = 300
 
 

@@ -21,7 +21,8 @@ from tailspan_dashboard.view import View
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)
 
 
-def test_beyond_loopback_it_refuses_to_start_without_tokens():
+def test_beyond_loopback_it_refuses_to_start_without_tokens(monkeypatch):
+    monkeypatch.setattr("tailspan_dashboard.launch.bind", lambda _: pytest.fail("it began to listen"))
     with pytest.raises(ConfigError, match=r"access\.tokens"):
         run(Config.model_validate({"dashboard": {"listen": "0.0.0.0:8501"}}))
 

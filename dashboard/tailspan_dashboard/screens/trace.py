@@ -20,7 +20,7 @@ def draw(visit: Visit) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             markup.show("title", title="Trace", caption="What the request waited for, span by span")
             _look_up(trace_id)
-        _waterfall(visit, visit.api.trace(trace_id.strip(), view.get("interaction")))
+        _waterfall(visit, visit.api.trace(trace_id.strip(), view.get("interaction"), view.get("stage")))
         return
     caption = "Open a slow request, or look one up by its id"
     interaction = select_interaction(visit, "Trace", caption, refreshes=False)
@@ -35,7 +35,7 @@ def _look_up(trace_id: str) -> None:
         "Trace id",
         trace_id,
         key=key,
-        on_change=lambda: controls.go({"id": st.session_state[key].strip() or None, "span": None}),
+        on_change=lambda: controls.go({"id": st.session_state[key].strip() or None, "span": None, "stage": None}),
         placeholder="Trace id, such as a reply's X-Tailspan-Trace-Id",
         icon=":material/search:",
         label_visibility="collapsed",
@@ -55,14 +55,9 @@ def _waterfall(visit: Visit, trace: TraceView) -> None:
         selected=selected,
         culprit=by_id.get(trace.culprit_span_id or ""),
         budget=visit.budgets.budget.interaction(trace.interaction or ""),
-        first_token_ms=_first_token_ms(trace),
         end_ms=end_ms,
         ticks_ms=_ticks(end_ms),
     )
-
-
-def _first_token_ms(trace: TraceView) -> float | None:
-    return trace.ttft_ms
 
 
 def _most_telling(trace: TraceView, selected: WaterfallRow | None) -> list[WaterfallRow]:
