@@ -116,7 +116,12 @@ def _check_secret_url(url: SecretStr) -> SecretStr:
 
 def _from_files_folder(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError("the path starts with ~ but names no user's home") from None
 
 
 Share = Annotated[float, BeforeValidator(parse_share)]

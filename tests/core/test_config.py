@@ -58,6 +58,8 @@ def test_a_service_is_found_at_its_listen_address_unless_given_a_url(load):
         ("\nredis_url: ${REDIS_URL}", "line 2: the environment variable REDIS_URL is not set"),
         ("gateway:\n  upstream: {}", "line 2: unknown key 'upstream'; did you mean 'upstreams'?"),
         ("alerts:\n  every: 30", "line 2: every: '30' has no unit"),
+        ("data_dir: ~ t", "line 1: data_dir: the path starts with ~"),
+        ('budgets: "a\\0"', "line 1: budgets: a path cannot hold"),
         ("api: {listen: nowhere}", "line 1: listen: expected a host and a port"),
         ("clickhouse_url: ${SECRET}", "line 1: clickhouse_url: expected a URL"),
         ("gateway: {keys: ['${SECRET}']}", "line 1: keys: expected keys with values"),

@@ -27,7 +27,6 @@ async def simulated_backends(
     exporter = OTLPSpanExporter(
         f"{config.collector.base_url}/v1/traces",
         headers={"Authorization": f"Bearer {token}"} if token else None,
-        timeout=5,
     )
     tracing = TracerProvider(resource=Resource({names.SERVICE_NAME: SERVICE}))
     tracing.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=_EXPORT_EVERY_MS))

@@ -35,9 +35,9 @@ def demo_settings(backends_url: str) -> dict[str, Any]:
         "gateway": {
             "upstreams": {"simulated-a": upstream, "simulated-b": dict(upstream)},
             "models": {
-                "small": _model("simulated-small"),
-                "chat": _model("simulated-medium"),
-                "large": _model("simulated-large"),
+                "small": _model("simulated-small", hedge="120ms"),
+                "chat": _model("simulated-medium", hedge="300ms"),
+                "large": _model("simulated-large", hedge="550ms"),
                 "auto": {"route": route},
             },
             "retrieval": {"url": f"{backends_url}/search", "when": "never", "ttl": "0s"},
@@ -73,6 +73,6 @@ def write_settings(settings: dict[str, Any], folder: Path) -> Path:
     return path
 
 
-def _model(name: str) -> dict[str, Any]:
+def _model(name: str, hedge: str) -> dict[str, Any]:
     targets = [{"upstream": upstream, "model": name} for upstream in ("simulated-a", "simulated-b")]
-    return {"targets": targets, "hedge": "p75"}
+    return {"targets": targets, "hedge": hedge}
