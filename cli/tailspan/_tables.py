@@ -35,7 +35,7 @@ class Column:
 
 def read_columns(path: Path, columns: Sequence[Column]) -> list[tuple[str, ...]]:
     """One tuple for each row under the header, without blanks around its cells. Empty rows are skipped."""
-    text = _read_text(path)
+    text = read_text(path)
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     separator, header_line, header = _find_header(path, text, columns)
     places = [_place(path, header_line, header, column) for column in columns]
@@ -58,7 +58,7 @@ def read_columns(path: Path, columns: Sequence[Column]) -> list[tuple[str, ...]]
     return table
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

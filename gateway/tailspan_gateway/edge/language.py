@@ -1,7 +1,7 @@
 """The language of a text."""
 
 _SAMPLE_CHARACTERS = 400
-_MIN_CONFIDENCE = 0.5
+_MIN_CONFIDENCE = 0.3
 UNDETERMINED = "und"
 
 

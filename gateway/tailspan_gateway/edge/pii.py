@@ -16,6 +16,8 @@ _NUMBER_START = _START + r"(?<![0-9][.-])"
 _NUMBER_END = r"(?![0-9A-Za-z_]|[.-][0-9])"
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _DIGIT = re.compile("[0-9]")
+_DIGIT_VALUES = bytes.maketrans(b"0123456789", bytes(range(10)))
+_LUHN_DOUBLES = bytes.maketrans(bytes(range(10)), bytes([0, 2, 4, 6, 8, 1, 3, 5, 7, 9]))
 
 
 class Finding(NamedTuple):
@@ -25,9 +27,10 @@ class Finding(NamedTuple):
 
 
 def _is_card(text: str) -> bool:
-    digits = [int(digit) for digit in reversed(_DIGIT.findall(text))]
-    luhn = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
-    return 13 <= len(digits) <= 19 and luhn % 10 == 0
+    digits = text.encode("ascii", "ignore").translate(_DIGIT_VALUES, b" -")
+    return (
+        len(digits) >= 13 and (sum(digits[-1::-2]) + sum(digits[-2::-2].translate(_LUHN_DOUBLES))) % 10 == 0
+    )
 
 
 def _is_iban(text: str) -> bool:

@@ -47,7 +47,9 @@ class Router:
         try:
             tier = await self._choose(call, route, span)
         finally:
-            chain = (getattr(route, name) for name in TIERS[TIERS.index(tier) :])
+            # The proxy sends a pinned request to whichever of these holds its earlier turns.
+            tiers = TIERS[::-1] if call.protocol.is_pinned(call.body) else TIERS[TIERS.index(tier) :]
+            chain = (getattr(route, name) for name in tiers)
             call.models = tuple(dict.fromkeys(filter(None, chain)))
             call.span.attributes[names.TIER] = call.reply_headers[names.TIER_HEADER] = tier
             self._routed.labels(call.model, tier).inc()
