@@ -49,7 +49,10 @@ CACHE_CHECK_SPAN: Final = "cache.check"
 CACHE_INTERACTION: Final = "tailspan.cache.interaction"
 CACHE_MATCH: Final = "tailspan.cache.match"  # exact, coalesced, semantic or shadow
 CACHE_SKIPPED: Final = "tailspan.cache.skipped"  # why no match by meaning was tried
-CACHE_KEY: Final = "tailspan.cache.key"
+CACHE_KEYS: Final = (
+    "tailspan.cache.keys"  # on a hit: the digests of the request and of the one that was stored
+)
+CACHE_SOURCE: Final = "tailspan.cache.source"  # miss, shadow or report
 CACHE_FEATURES: Final = "tailspan.cache.features"  # a JSON object of numbers
 CACHE_SAME: Final = "tailspan.cache.same"  # the judge's verdict
 CACHE_WEIGHT: Final = "tailspan.cache.weight"  # the requests that this verdict stands for

@@ -82,7 +82,11 @@ def create_app(config: Config, environment: Mapping[str, str] = os.environ) -> F
 
     async def readiness() -> dict[str, str]:
         """The gateway serves without any of these, so they are notes and not conditions."""
-        notes = {"span_export": exporter.problem or "ok", "policy": policies.problem or "ok"}
+        notes = {
+            "span_export": exporter.problem or "ok",
+            "policy": policies.problem or "ok",
+            **pipeline.cache.notes,
+        }
         return notes | ({"redis": "ok" if redis.up else "down: using local state"} if redis.client else {})
 
     async def identify(request: Request) -> Identity:
@@ -93,7 +97,7 @@ def create_app(config: Config, environment: Mapping[str, str] = os.environ) -> F
     app = GatewayApp(_hot_routes(handler, pipeline), lifespan)
     app.include_router(health_routes(registry, readiness))
     app.include_router(catalogue.router(gateway.models, identify))
-    app.include_router(cache_routes.router(pipeline.cache, gateway, identify))
+    app.include_router(cache_routes.router(pipeline.cache, pipeline.retrieval, gateway, identify))
     return app
 
 

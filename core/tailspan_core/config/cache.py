@@ -1,10 +1,12 @@
 """The gateway's keys for the cache, its tuner and the encoder."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import ByteSize, Field, SecretStr
 
+from tailspan_core.config.edge import overridden
 from tailspan_core.config.encoder import EncoderConfig
 from tailspan_core.durations import Duration
 from tailspan_core.sections import Section, Share
@@ -60,7 +62,8 @@ class TuningConfig(Section):
 
 class CacheConfig(CacheRules):
     max_memory: Annotated[ByteSize, Field(ge=_MIN_MEMORY_BYTES)] = ByteSize(32 << 20)
-    max_questions: int = Field(default=100_000, ge=1)
+    max_questions: int = Field(default=20_000, ge=1)
+    remember: Duration = timedelta(hours=24)
     purge_token: SecretStr | None = Field(default=None, min_length=16)
     tuning: TuningConfig = Field(default_factory=TuningConfig)
 
@@ -74,3 +77,9 @@ class CacheOverrides(Section):
     """What `gateway.interactions.NAME` may set."""
 
     cache: CacheRules | None = None
+
+
+def rules_by_interaction(
+    general: CacheRules, overrides: Mapping[str, CacheOverrides]
+) -> dict[str, CacheRules]:
+    return {name: overridden(general, own.cache) for name, own in overrides.items()}

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from tailspan_core.config.cache import CacheMode, TunerMode
+from tailspan_core.config.cache import CacheMode, CacheRules, TunerMode
 from tailspan_core.records.base import Ms, Record
 
 DEFAULT_INTERACTION = "default"  # of a request that names none
@@ -41,6 +41,17 @@ class MatchPolicy(Record):
     threshold: float
     rule: LearnedRule | None = None
 
+    @classmethod
+    def in_effect(cls, tuned: "MatchPolicy | None", rules: CacheRules) -> "MatchPolicy":
+        """The configuration has the last word: no rule in `strict`, and no threshold below the floor."""
+        if tuned is None or (tuned.rule and rules.mode != "learned"):
+            return cls(threshold=rules.first_threshold)
+        return (
+            tuned
+            if tuned.threshold >= rules.lowest_threshold
+            else cls(threshold=rules.lowest_threshold, rule=tuned.rule)
+        )
+
     def serves(self, features: Features) -> bool:
         if self.rule is not None:
             return bool(features[PASSES_LEARNED]) and self.rule.risk(features) <= self.rule.cutoff
@@ -59,7 +70,9 @@ class CachePolicy(Record):
     tuner: TunerMode | None
     match: MatchPolicy | None
     encoder: str
-    reported_keys: list[str] = Field(default_factory=list)
+    reported: dict[str, float] = Field(
+        default_factory=dict, description="Keys of wrong hits, with Unix times."
+    )
 
 
 class Outcome(Record):

@@ -1,29 +1,29 @@
 """One request's dealings with the cache: an exact match, then one by meaning, then keeping the answer."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
-
-import orjson
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from tailspan_core import names
-from tailspan_core.config.cache import CacheRules
-from tailspan_core.records.cache import CachePolicy
 from tailspan_gateway.cache.control import parse_control
 from tailspan_gateway.cache.entries import Entries, Entry
 from tailspan_gateway.cache.flights import Flights
 from tailspan_gateway.cache.keys import Address, Label, address_of
-from tailspan_gateway.cache.personal import PersonalValues, is_personalised
+from tailspan_gateway.cache.orders import Orders
+from tailspan_gateway.cache.personal import PersonalValues
 from tailspan_gateway.cache.shared import SharedEntries
+from tailspan_gateway.cache.storing import for_caller, storable
 from tailspan_gateway.call import Call
 from tailspan_gateway.protocols.protocol import Reply
 from tailspan_gateway.refusal import Refusal, StageTimeout
 from tailspan_gateway.tracing.spans import Span
 
-_CUT_OFF = frozenset(("length", "max_tokens", "model_context_window_exceeded", "content_filter"))
-_ECHOED_FIELDS = ("metadata", "prompt_cache_key")  # a response repeats them, though they are not in its key
+if TYPE_CHECKING:
+    from tailspan_gateway.cache.semantic.service import Attempt, SemanticCache
+
+Result = TypeVar("Result")
 _LARGE_BYTES = 1 << 16
 
 
@@ -35,29 +35,24 @@ class Shelves:
     flights: Flights
     shared: SharedEntries | None
     clock: Callable[[], float]
+    semantic: "SemanticCache | None" = None
 
 
 class Lookup:
     """Use it in a `with` block, which releases the requests that wait for this one however it ends."""
 
-    def __init__(
-        self,
-        call: Call,
-        rules: CacheRules,
-        label: Label,
-        context: tuple[object, ...],
-        shelves: Shelves,
-        policies: Callable[[], Mapping[str, CachePolicy]],
-    ) -> None:
+    def __init__(self, call: Call, orders: Orders, label: Label, versions: object, shelves: Shelves) -> None:
         self._call = call
-        self._rules = rules
+        self._orders = orders
         self._label = label
-        self._context = context
+        self._versions = versions
         self._shelves = shelves
+        self._semantic = shelves.semantic if orders.rules.is_semantic else None
         self._control = parse_control(call.headers.get("cache-control"))
         self._asked_at_s = shelves.clock()
         self._address: Address | None = None
         self._personal: PersonalValues | None = None
+        self._attempt: Attempt | None = None
         self._leads = False
 
     def __enter__(self) -> Self:
@@ -65,56 +60,70 @@ class Lookup:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._land(abandoned=isinstance(error, asyncio.CancelledError))
+        if self._semantic and self._attempt:
+            self._semantic.abandon(self._attempt)
 
     async def exact(self) -> Reply | None:
         with suppress(StageTimeout):
             async with self._call.step(names.CACHE_SPAN) as span:
-                self._address = await self._find_address()
-                self._call.keep_reply = self._address is not None
-                if self._address and self._control.reads:
+                self._address = address = await self._find_address()
+                self._call.keep_reply = address is not None
+                if address and self._control.reads:
                     self._call.cache_result = "miss"
-                    entry = await self._stored(self._address, span) or await self._awaited(
-                        self._address, span
-                    )
-                    return entry and self._serve(entry)
+                    entry = await self._stored(address, span) or await self._awaited(address, span)
+                    if self._semantic:
+                        self._semantic.count(self._label.interaction, exact_hit=entry is not None)
+                    return self._serve(address, entry, span) if entry else None
         return None
 
     async def similar(self) -> Reply | None:
         """Comes after routing, since the tier is part of the scope."""
+        if self._semantic and (address := self._address) and address.question:
+            with suppress(StageTimeout):
+                async with self._call.step(names.CACHE_SPAN) as span:
+                    tier = (self._call.span.attributes.get(names.TIER), self._call.models)
+                    max_age_s = self._control.max_age_s if self._control.reads else 0
+                    self._attempt = await self._semantic.attempt(address, tier, self._orders, max_age_s, span)
+                    if self._attempt and self._attempt.entry:
+                        return self._serve(address, self._attempt.entry, span)
         if self._control.only_if_cached:
             raise Refusal(504, "not_cached", "No answer is stored, and the request says only-if-cached.")
         return None
 
     async def keep(self, reply: Reply | None) -> None:
-        if reply is None or self._address is None or self._call.degraded:
+        if reply is None or self._address is None:
             return
-        body = await self._off_loop_if_large(lambda: self._storable(reply), len(reply.body))
-        if body is None:
+        question = self._address.question or ""
+        kept = await self._aside(
+            lambda: storable(self._call, question, reply, self._personal), len(reply.body)
+        )
+        if kept is None:
             return
         now_s = self._shelves.clock()
-        times = (reply.duration_s, self._asked_at_s, now_s, now_s + self._rules.ttl.total_seconds())
-        entry = Entry(self._address.key, self._label, body, *times)
-        if self._shelves.entries.put(entry):
-            self._land(abandoned=False)
-            if self._shelves.shared:
-                await self._shelves.shared.put(entry)
+        times = (reply.duration_s, self._asked_at_s, now_s, now_s + self._orders.rules.ttl.total_seconds())
+        entry = Entry(self._address.key, self._label, kept.body, *times)
+        if not self._shelves.entries.put(entry):
+            return
+        self._land(abandoned=False)
+        for_others = b""
+        if self._semantic and self._attempt and kept.answer:
+            for_others = self._semantic.keep(self._attempt, entry, question, kept.answer)
+        if self._shelves.shared:
+            await self._shelves.shared.put(entry, for_others)
 
     async def _find_address(self) -> Address | None:
         call = self._call
-        if self._rules.mode == "off" or not self._control.writes or call.protocol.is_pinned(call.body):
+        if self._orders.rules.mode == "off" or not self._control.writes or call.protocol.is_pinned(call.body):
             return None
-        if header := call.headers.get(names.PERSONAL_HEADER.lower()):
-            self._personal = PersonalValues(header)
-            if not self._personal.usable:
-                return None
-
-        def find() -> Address:
-            if self._personal is None:
-                return address_of(call, call.body, self._label, self._context)
-            template = self._personal.template_of_request(call.body)
-            return address_of(call, template, self._label, self._context, self._personal.names)
-
-        return await self._off_loop_if_large(find)
+        if (header := call.headers.get(names.PERSONAL_HEADER.lower())) is None:
+            return await self._aside(lambda: address_of(call, call.body, self._label, self._versions))
+        self._personal = personal = PersonalValues(header)
+        if not personal.usable:
+            return None
+        context = (self._versions, personal.names)
+        return await self._aside(
+            lambda: address_of(call, personal.template_of_request(call.body), self._label, context)
+        )
 
     async def _stored(self, address: Address, span: Span) -> Entry | None:
         entries, shared = self._shelves.entries, self._shelves.shared
@@ -122,17 +131,20 @@ class Lookup:
             ours = entries.get(address.key)
             if ours is None or ours.stored_at_s < theirs.stored_at_s:
                 entries.put(theirs)
-        if entry := entries.get(address.key, self._control.max_age_s):
-            span.attributes[names.CACHE_MATCH] = "exact"
+        entry = entries.get(address.key, self._control.max_age_s)
+        if entry is None or entry.stored_at_s <= self._orders.reported.get(entry.key, 0):
+            return None
+        span.attributes[names.CACHE_MATCH] = "exact"
         return entry
 
     async def _awaited(self, address: Address, span: Span) -> Entry | None:
         """The answer to an identical request that is in flight. If there is none, this request leads."""
         with suppress(TimeoutError):
             while not self._shelves.flights.lead(address.key):
-                async with asyncio.timeout(self._rules.max_wait.total_seconds() - span.elapsed_s):
+                async with asyncio.timeout(self._orders.rules.max_wait.total_seconds() - span.elapsed_s):
                     abandoned = await self._shelves.flights.wait(address.key)
-                if entry := self._shelves.entries.get(address.key, self._control.max_age_s):
+                entry = self._shelves.entries.get(address.key)
+                if entry and entry.stored_at_s >= self._asked_at_s:
                     span.attributes[names.CACHE_MATCH] = "coalesced"
                     return entry
                 if not abandoned:
@@ -145,36 +157,14 @@ class Lookup:
             self._leads = False
             self._shelves.flights.land(self._address.key, abandoned=abandoned)
 
-    def _serve(self, entry: Entry) -> Reply:
-        call = self._call
-        call.cache_result = "hit"
-        call.reply_headers["age"] = str(max(0, int(self._shelves.clock() - entry.stored_at_s)))
-        body = self._personal.fill(entry.body) if self._personal else entry.body
-        if call.protocol.name == "responses":
-            message = orjson.loads(body)
-            own = {
-                name: call.body.get(name) for name in _ECHOED_FIELDS if message.get(name) or name in call.body
-            }
-            body = orjson.dumps(message | own) if own else body
-        return Reply(body, entry.duration_s)
+    def _serve(self, address: Address, entry: Entry, span: Span) -> Reply:
+        span.attributes[names.CACHE_KEYS] = f"{address.key} {entry.key}"
+        span.attributes[names.CACHE_INTERACTION] = self._label.interaction
+        self._call.cache_result = "hit"
+        self._call.reply_headers["age"] = str(max(0, int(self._shelves.clock() - entry.stored_at_s)))
+        return Reply(for_caller(self._call, entry.body, self._personal), entry.duration_s)
 
-    def _storable(self, reply: Reply) -> bytes | None:
-        call, protocol, message = self._call, self._call.protocol, reply.message()
-        if not protocol.is_complete(message) or _CUT_OFF.intersection(
-            protocol.summarize(message).finish_reasons
-        ):
-            return None
-        body = self._personal.template_of_reply(reply.body) if self._personal else reply.body
-        if body is None or self._address is None:
-            return None
-        answer = protocol.answer_text(orjson.loads(body) if self._personal else message)
-        return (
-            None
-            if is_personalised(call.body, self._address.question or "", answer, call.identity.user)
-            else body
-        )
-
-    async def _off_loop_if_large(self, work, more_bytes=0):
-        return (
-            await asyncio.to_thread(work) if len(self._call.raw_body) + more_bytes > _LARGE_BYTES else work()
-        )
+    async def _aside(self, work: Callable[[], Result], more_bytes: int = 0) -> Result:
+        """Off the event loop, if there is much to read."""
+        large = len(self._call.raw_body) + more_bytes > _LARGE_BYTES
+        return await asyncio.to_thread(work) if large else work()

@@ -1,4 +1,4 @@
-"""Answers that are about one person: kept as a template where the caller declares the values, or not at all."""
+"""Answers about one person: kept as a template where the caller declares the values, or not at all."""
 
 import re
 

@@ -11,13 +11,17 @@ from tailspan_gateway.cache.entries import Selector
 from tailspan_gateway.cache.service import Cache
 from tailspan_gateway.call import Identity
 from tailspan_gateway.refusal import Refusal
+from tailspan_gateway.routing.retrieval import Retrieval
 
 _PURGING_ROLE = "admin"
 _MAX_CHARACTERS = 256
 
 
 def router(
-    cache: Cache, config: GatewayConfig, identify: Callable[[Request], Awaitable[Identity]]
+    cache: Cache,
+    retrieval: Retrieval,
+    config: GatewayConfig,
+    identify: Callable[[Request], Awaitable[Identity]],
 ) -> APIRouter:
     routes = APIRouter()
 
@@ -41,6 +45,7 @@ def router(
                         "Any other purge needs gateway.cache.purge_token.",
                     )
                 selector = selector._replace(tenant=caller.tenant)
+        await retrieval.purge(selector.tenant)  # a fresh answer should not rest on stale documents
         return await cache.purge(selector)
 
     return routes

@@ -3,23 +3,27 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Gauge
 
 from tailspan_core import names
-from tailspan_core.config.cache import CacheRules
-from tailspan_core.config.edge import overridden
+from tailspan_core.config.cache import rules_by_interaction
 from tailspan_core.config.gateway import GatewayConfig
 from tailspan_core.records.cache import DEFAULT_INTERACTION, CachePolicy, Purged
 from tailspan_gateway.cache.entries import Entries, Selector
 from tailspan_gateway.cache.flights import Flights
 from tailspan_gateway.cache.keys import Label, digest
 from tailspan_gateway.cache.lookup import Lookup, Shelves
+from tailspan_gateway.cache.orders import Orders
 from tailspan_gateway.cache.shared import SharedEntries
 from tailspan_gateway.call import Call
 from tailspan_gateway.redis_link import RedisLink
 from tailspan_gateway.routing.embedder import Embedder
 from tailspan_gateway.tracing.spans import Tracer
+
+if TYPE_CHECKING:
+    from tailspan_gateway.cache.semantic.service import SemanticCache
 
 
 class Cache:
@@ -39,7 +43,7 @@ class Cache:
         self._tracer = tracer
         self._policies = policies
         self._registry = registry
-        self._rules = {name: overridden(config.cache, own.cache) for name, own in config.interactions.items()}
+        self._rules = rules_by_interaction(config.cache, config.interactions)
         self._versions = {name: _model_version(config, name) for name in config.models}
         entries = Entries(config.cache.max_memory, clock)
         shared = SharedEntries(redis, self._apply_purge) if redis.client else None
@@ -50,8 +54,30 @@ class Cache:
 
     async def start(self) -> None:
         """Loads the encoder if a mode needs it."""
-        if self._shelves.shared:
-            self._tasks.append(asyncio.create_task(self._shelves.shared.send_missed_purges()))
+        shelves = self._shelves
+        work = [shelves.shared.send_missed_purges()] if shelves.shared else []
+        if any(rules.is_semantic for rules in (self._config.cache, *self._rules.values())):
+            from tailspan_gateway.cache.semantic.service import SemanticCache
+
+            await self._embedder.start()
+            shelves.semantic = semantic = SemanticCache(
+                self._config.cache,
+                self._embedder,
+                shelves.entries,
+                self._tracer,
+                self._registry,
+                shelves.clock,
+            )
+            work += [semantic.judge_answers(), semantic.forget_old_questions()]
+            work += [_adopt_questions(shelves.shared, shelves.entries, semantic)] if shelves.shared else []
+        self._tasks = [asyncio.create_task(each) for each in work]
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """For `/readyz`."""
+        if self._shelves.semantic is None:
+            return {}
+        return {"encoder": "ok" if self._embedder.encoder else "unavailable: matching exactly"}
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -60,11 +86,11 @@ class Cache:
 
     def open(self, call: Call) -> Lookup:
         interaction = call.interaction or DEFAULT_INTERACTION
-        rules: CacheRules = self._rules.get(interaction, self._config.cache)
+        rules = self._rules.get(interaction, self._config.cache)
         version = call.headers.get(names.CACHE_VERSION_HEADER.lower()) or rules.version
         label = Label(call.identity.tenant, interaction, version[:128])
         context = (self._versions.get(call.model), rules.version, version)
-        return Lookup(call, rules, label, context, self._shelves, self._policies)
+        return Lookup(call, Orders(rules, self._policies().get(interaction)), label, context, self._shelves)
 
     async def purge(self, selector: Selector) -> Purged:
         now_s = self._shelves.clock()
@@ -75,12 +101,20 @@ class Cache:
     def _apply_purge(self, selector: Selector, at_s: float) -> int:
         if self._shelves.entries.has_purged(selector, at_s):
             return 0
+        if self._shelves.semantic:
+            self._shelves.semantic.purge(selector)
         return self._shelves.entries.purge(selector, at_s)
+
+
+async def _adopt_questions(shared: SharedEntries, entries: Entries, semantic: "SemanticCache") -> None:
+    async for entry, question in shared.questions():
+        if entries.put(entry):
+            semantic.adopt(entry, question)
+        await asyncio.sleep(0)
 
 
 def _model_version(config: GatewayConfig, name: str) -> str:
     """Changes when the name comes to stand for other models."""
     model = config.models[name]
-    route = getattr(model, "route", None)
-    reached = [config.models[tier] for tier in route.models()] if route else [model]
+    reached = [config.models[tier] for tier in model.route.models()] if model.route else [model]
     return digest([[(target.upstream, target.model) for target in each.targets] for each in reached])

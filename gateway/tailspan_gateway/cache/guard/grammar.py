@@ -59,7 +59,11 @@ CONTRACTIONS = {
     **dict.fromkeys(("can't", "cant", "cannot"), "can not"),
     **dict.fromkeys(("won't", "wont"), "will not"),
     **{f"{word}'s": f"{word} is" for word in words("what who where when why how it that there he she here")},
-    "shan't": "shall not", "let's": "let us", "im": "i am", "ive": "i have", "whats": "what is",
+    "shan't": "shall not",
+    "let's": "let us",
+    "im": "i am",
+    "ive": "i have",
+    "whats": "what is",
 }
 ENDINGS = {"n't": "not", "'m": "am", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'s": "'s"}
 

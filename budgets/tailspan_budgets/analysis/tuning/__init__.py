@@ -1,0 +1,1 @@
+"""The cache's tuner: from checks to the policy with the most hits within a budget for wrong answers."""
