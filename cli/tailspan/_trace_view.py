@@ -19,20 +19,20 @@ _ON_PATH, _RUNNING, _FIRST_TOKEN = "█", "─", "│"
 
 def print_trace(console: Console, view: TraceView, max_rows: int | None = MAX_ROWS) -> None:
     """Past `max_rows`, the shortest spans are left out."""
-    console.print(Text(printable(_headline(view)), "bold"), soft_wrap=True)
+    for headline in _headlines(view):
+        console.print(Text(printable(headline), "bold"), soft_wrap=True)
     width = max(40, min(console.width, _MAX_WIDTH))
     lines = [Text(), *_waterfall(view, width, max_rows), Text(), *_critical_path(view, width, max_rows)]
     console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _headline(view: TraceView) -> str:
+def _headlines(view: TraceView) -> Iterator[str]:
     token = "" if view.ttft_ms is None else f", first token at {format_ms(view.ttft_ms)}"
     size = counted(view.spans, "span") + (", incomplete" if view.incomplete else "")
-    text = f"{view.trace_id}: {format_ms(view.duration_ms)}{token} ({size})"
+    yield f"{view.trace_id}: {format_ms(view.duration_ms)}{token} ({size})"
     for stage in view.stages:
         if stage.name == view.culprit_stage and stage.excess_ms:
-            text += f"\n{stage.name} (owner: {stage.owner}) is {format_ms(stage.excess_ms)} over its budget."
-    return text
+            yield f"{stage.name} (owner: {stage.owner}) is {format_ms(stage.excess_ms)} over its budget."
 
 
 def _waterfall(view: TraceView, width: int, max_rows: int | None) -> Iterator[Text]:

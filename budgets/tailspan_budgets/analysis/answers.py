@@ -15,6 +15,10 @@ def find_answer(nodes: list[Node], interaction: Interaction | None) -> Node | No
     named = interaction is not None and interaction.first_token_of is not None
     if request.reports_token and not named:
         return request
+    if not named:
+        candidates = [node for node, _ in _calls(nodes, None)]
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
     calls = dict(_calls(nodes, answer_selector(interaction) if interaction else None))
 
     def preference(node: Node) -> tuple[bool, bool, int, int]:

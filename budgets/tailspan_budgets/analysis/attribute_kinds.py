@@ -8,7 +8,8 @@ MAX_SHOWN_CHARACTERS = 200
 _PRIVATE = re.compile(
     r"\b(answer|args|arguments|authorization|body|completions?|content|cookie|credentials?|documents?|email"
     r"|headers?|input|instructions|key|llm request|llm response|messages?|output|parameters|password|prompts?"
-    r"|query|question|result value|secret|statement|text|token|tool response|url)\b"
+    r"|query|question|secret|statement|text|token|url|ai values?|call result|http target|response object"
+    r"|tool calls|tool response)\b"
 )
 _HARMLESS = re.compile(r"\b(count|time)\b|\b(model|ms|size|tokens|type|version)$")
 _MEASURE = re.compile(r"\b(duration|elapsed|latency|ms|ns|seconds|time|timestamp|token|ttft|usage)\b")

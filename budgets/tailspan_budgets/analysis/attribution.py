@@ -33,7 +33,11 @@ class Attribution:
         self._target_ms = interaction.target_ms(times.objective)
         self.weights = _calibrated(weights, times.values_ms, self._target_ms, figures.share_over_target)
         self._value_ms = figures.value_ms or 0
-        self._exact_ms = {50: figures.p50_ms, 95: figures.p95_ms, 99: figures.p99_ms}
+        self._exact_ms: dict[float, float | None] = {
+            50: figures.p50_ms,
+            95: figures.p95_ms,
+            99: figures.p99_ms,
+        }
         p50_ms, self._sample_value_ms = percentiles(times.values_ms, self.weights, 50, self._percentile)
         if self._target_ms is not None and self._value_ms > self._target_ms:
             self._over, self._floor_ms, self._excess_ms = True, self._target_ms, times.excess_ms
@@ -71,8 +75,10 @@ class Attribution:
         return sorted(reports, key=lambda stage: (-stage.overrun_ms, -stage.tail_ms, -(stage.value_ms or 0)))
 
     def _listed(self) -> list[int]:
+        """TTFT leaves out the stages that come after it, unless they took time before it."""
         times = self._times
-        return [i for i, ms in enumerate(times.budgets_ms[:-1]) if ms or times.ms[:, i].any()] + [-1]
+        other = len(times.names) - 1
+        return [i for i, ms in enumerate(times.budgets_ms) if i == other or ms or times.ms[:, i].any()]
 
     def _shares(self) -> Floats:
         values_ms = self._times.values_ms
@@ -80,8 +86,11 @@ class Attribution:
         if shares.any() or not self._split_ms:
             return shares
         # The sample missed what the exact figures show. Its slowest request is the best witness.
-        witness_ms = self._excess_ms[values_ms.argmax()]
-        return witness_ms / witness_ms.sum() if witness_ms.any() else np.eye(len(shares))[-1]
+        witness_ms: Floats = self._excess_ms[values_ms.argmax()]
+        if not witness_ms.any():
+            shares[-1] = 1
+            return shares
+        return witness_ms / float(witness_ms.sum())
 
     def _mix_at(self, percentile: float) -> Floats:
         """How the requests around a percentile divide their time."""
@@ -94,13 +103,12 @@ class Attribution:
 
     def _stage(self, column: int, share_ms: float, value_ms: float, slow: NDArray[np.bool_]) -> StageReport:
         times, stages = self._times, self._interaction.stages
-        column %= len(times.names)
         stage = stages[column] if column < len(stages) else None
         budget_ms = times.budgets_ms[column]
         p50_ms, p95_ms, p99_ms, own_ms = percentiles(
             times.ms[:, column], self.weights, 50, 95, 99, self._percentile
         )
-        field = "overrun_ms" if self._over else "tail_ms"
+        overrun_ms, tail_ms = (share_ms, 0.0) if self._over else (0.0, share_ms)
         costs = costliest_spans(
             times, column, self._excess_ms[:, column], self.weights * slow, self._split_ms
         )
@@ -109,6 +117,8 @@ class Attribution:
             name=times.names[column],
             owner=stage.owner if stage else self._interaction.owner,
             budget_ms=budget_ms,
+            overrun_ms=overrun_ms,
+            tail_ms=tail_ms,
             if_fixed_ms=None if budget_ms is None else self._if_fixed_ms(column),
             value_ms=value_ms,
             p50_ms=p50_ms,
@@ -121,13 +131,13 @@ class Attribution:
                     service=part.service,
                     name=part.name,
                     mean_ms=mean_ms,
-                    **{"overrun_ms": 0, field: share * share_ms},
+                    overrun_ms=share * overrun_ms,
+                    tail_ms=share * tail_ms,
                 )
                 for part, share, mean_ms in costs
             ],
             examples=examples,
             worst_example=examples[-1] if examples else None,
-            **{"overrun_ms": 0, field: share_ms},
         )
 
     def _if_fixed_ms(self, column: int) -> float:
@@ -135,7 +145,8 @@ class Attribution:
         anchors = [(0.0, 0.0), (self._sample_value_ms, self._value_ms)]
         if self._over and self._floor_ms < self._sample_value_ms:
             anchors.insert(1, (self._floor_ms, self._floor_ms))
-        return float(np.interp(fixed_ms, *zip(*anchors, strict=True)))
+        in_sample_ms, exact_ms = np.array(anchors).T
+        return float(np.interp(fixed_ms, in_sample_ms, exact_ms))
 
     def _examples(self, column: int, slow: NDArray[np.bool_]) -> list[str]:
         """Slow requests in which the stage is the main cause: the most typical ones, then the worst."""
@@ -163,4 +174,5 @@ def _calibrated(
     seen = weights[over].sum() / weights.sum()
     if not 0 < seen < 1 or share_over >= 1 or abs(seen - share_over) < 1e-12:
         return weights
-    return weights * np.where(over, share_over / seen, (1 - share_over) / (1 - seen))
+    factors: Floats = np.where(over, share_over / seen, (1 - share_over) / (1 - seen))
+    return weights * factors

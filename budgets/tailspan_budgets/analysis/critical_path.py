@@ -1,6 +1,6 @@
 """The critical path: whose own time a request was waiting for, at each instant."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
 from typing import NamedTuple
 
 from tailspan_budgets.analysis.nodes import Node
@@ -31,26 +31,54 @@ def walk(tree: Tree, token_ns: int | None) -> tuple[list[Stretch], list[Stretch]
         if not node.children:
             own.append(visit)
             continue
-        overlap_ns = OVERLAP_SHARE * node.duration_ns
-        for child, child_start_ns, child_end_ns in sorted(
-            waited_children(visit, token_ns), key=_latest_first
-        ):
-            if child_start_ns >= cursor_ns:
-                continue
-            if child_end_ns < cursor_ns:
-                own.append(Stretch(node, child_end_ns, cursor_ns))
-            elif child_end_ns - cursor_ns >= overlap_ns and not child.holds_answer:
-                continue
-            visits.append(Stretch(child, child_start_ns, min(child_end_ns, cursor_ns)))
-            cursor_ns = child_start_ns
+        for child in _chain(visit, token_ns):
+            if child.end_ns < cursor_ns:
+                own.append(Stretch(node, child.end_ns, cursor_ns))
+            visits.append(child)
+            cursor_ns = child.start_ns
         if start_ns < cursor_ns:
             own.append(Stretch(node, start_ns, cursor_ns))
     return own, visits
 
 
-def waited_children(visit: Stretch, token_ns: int | None) -> Iterator[Stretch]:
+def _chain(visit: Stretch, token_ns: int | None) -> list[Stretch]:
+    """The child that ended last, then the one that ended last before that one started, and so on."""
+    children = waited_children(visit, token_ns)
+    if len(children) < 2:
+        return children
+    children.sort(key=_latest_first)
+    chain = []
+    overlap_ns = OVERLAP_SHARE * visit.node.duration_ns
+    cursor_ns, name = visit.end_ns, None
+    for child in children:
+        node, start_ns, end_ns = child
+        if start_ns >= cursor_ns:
+            continue
+        if end_ns <= cursor_ns:
+            chain.append(child)
+        elif node.holds_answer or (
+            end_ns - cursor_ns < overlap_ns and not _run_goes_on(children, cursor_ns, name, child)
+        ):
+            chain.append(Stretch(node, start_ns, cursor_ns))
+        else:
+            continue
+        cursor_ns, name = start_ns, node.span.name
+    return chain
+
+
+def _run_goes_on(children: list[Stretch], cursor_ns: int, name: str | None, rival: Stretch) -> bool:
+    """In a run of like calls, the one before explains a start better than a sibling that overlaps it."""
+    position = bisect_left(children, -cursor_ns, key=lambda child: -child.end_ns)
+    return rival.node.span.name != name and any(
+        before.node.span.name == name and cursor_ns - before.end_ns < rival.end_ns - cursor_ns
+        for before in children[position : position + 1]
+    )
+
+
+def waited_children(visit: Stretch, token_ns: int | None) -> list[Stretch]:
     """The children that were waited for, in order of start, trimmed to the visit."""
     node, start_ns, end_ns = visit
+    waited = []
     for child in node.children:
         child_end_ns = child.end_ns
         if token_ns is not None and child.token_ns is not None and child_end_ns >= token_ns:
@@ -60,7 +88,8 @@ def waited_children(visit: Stretch, token_ns: int | None) -> Iterator[Stretch]:
             child_end_ns = end_ns
         child_start_ns = child.start_ns if child.start_ns > start_ns else start_ns
         if child_start_ns < child_end_ns and not child.not_waited:
-            yield Stretch(child, child_start_ns, child_end_ns)
+            waited.append(Stretch(child, child_start_ns, child_end_ns))
+    return waited
 
 
 def _latest_first(stretch: Stretch) -> tuple[int, bool, bool]:

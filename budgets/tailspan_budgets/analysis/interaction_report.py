@@ -24,9 +24,10 @@ def interaction_report(
     columns = segment_columns(served)
     warnings = list(selection_warnings(interaction, served, census))
     total, notes = _objective_report(interaction, "total", census.total, served, columns)
-    ttft, ttft_notes = None, []
+    ttft = None
     if census.ttft is not None:
         ttft, ttft_notes = _objective_report(interaction, "ttft", census.ttft, served, columns)
+        notes = notes or ttft_notes
     report = InteractionReport(
         name=interaction.name,
         owner=interaction.owner,
@@ -37,7 +38,7 @@ def interaction_report(
         ttft=ttft,
         groups=census.groups,
     )
-    report.warnings = [*budget_warnings(report), *warnings, *(notes or ttft_notes)]
+    report.warnings = [*budget_warnings(report), *warnings, *notes]
     return with_verdicts(report)
 
 

@@ -3,20 +3,28 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tailspan_budgets.analysis.figures import Floats
+from tailspan_budgets.analysis.figures import Floats, percentiles
 from tailspan_budgets.analysis.stage_times import StageTimes
 
 _USUAL = 0.75
+_NOTICEABLE = 0.01
 
 
 def lacking_spans(times: StageTimes) -> NDArray[np.bool_]:
-    """The requests that have no span for a stage that most have, and too much time in no stage."""
+    """The requests that have no span for a stage that most have, and spend its time in no stage instead.
+
+    A cache hit has no model span either, but neither does it take the model's time.
+    """
     present = np.zeros(times.ms.shape, dtype=bool)
     rows = [row for row, request in enumerate(times.requests) for _ in request.staging.present]
     present[rows, [stage for request in times.requests for stage in request.staging.present]] = True
     usual = times.weights @ present >= _USUAL * times.weights.sum()
-    succeeded = np.array([request.outcome == "ok" for request in times.requests], dtype=bool)
-    lacking: NDArray[np.bool_] = succeeded & (times.excess_ms[:, -1] > 0) & (usual & ~present).any(axis=1)
+    typical_ms = np.array([percentiles(column, times.weights, 50)[0] for column in times.ms.T])
+    absent_ms = (usual & ~present) @ typical_ms
+    unexplained = (times.ms[:, -1] - typical_ms[-1] > absent_ms / 2) & (
+        absent_ms > _NOTICEABLE * typical_ms.sum()
+    )
+    lacking: NDArray[np.bool_] = unexplained & [request.outcome == "ok" for request in times.requests]
     return lacking
 
 

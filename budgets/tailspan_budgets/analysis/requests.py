@@ -47,8 +47,8 @@ class Request:
         others = sorted(tree.nodes[1:], key=lambda node: node.start_ns)
         merged: dict[str, str] = {}
         for node in (*reversed(others), tree.answer or tree.root, tree.root):
-            merged.update(node.span.resource)
-            merged.update(node.span.attributes)
+            merged |= node.span.resource
+            merged |= node.span.attributes
         return merged
 
 

@@ -51,7 +51,8 @@ def _from_top(rows_ms: Floats, weights: Floats, spare_weight: float) -> Floats:
     order = np.argsort(-rows_ms, axis=1)
     position = np.minimum((np.cumsum(weights[order], axis=1) <= spare_weight).sum(axis=1), len(weights) - 1)
     every_row = np.arange(len(rows_ms))
-    return rows_ms[every_row, order[every_row, position]]
+    levels_ms: Floats = rows_ms[every_row, order[every_row, position]]
+    return levels_ms
 
 
 def _exact(count: int, percentile_if_fixed: Callable[[_Sets], Floats]) -> Floats:

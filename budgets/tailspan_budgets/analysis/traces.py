@@ -52,19 +52,20 @@ def _assemble_one(trace_id: str, members: list[Span]) -> Trace:
         by_id = {span.span_id: span for span in sorted(members, key=_completeness)}
     spans = sorted(by_id.values(), key=_start_order)
     trace = Trace(trace_id, spans, [], {}, len(members) - len(spans))
+    parents_first = True
     for span in spans:
         if span.parent_id in by_id:
             trace.children.setdefault(span.parent_id, []).append(span)
+            parents_first = parents_first and span.span_id not in trace.children
         else:
             trace.tops.append(span)
-    _break_cycles(trace, by_id)
+    if not parents_first:
+        _break_cycles(trace, by_id)
     return trace
 
 
 def _break_cycles(trace: Trace, by_id: dict[str, Span]) -> None:
     reached = _ids_below(trace, trace.tops)
-    if len(reached) == len(trace.spans):
-        return
     for span in trace.spans:
         if span.span_id in reached:
             continue
