@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Container, Mapping
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ import orjson
 from starlette.types import Receive, Send
 
 from tailspan_core import names
+from tailspan_core.spans import NS_PER_MS
 from tailspan_gateway import intake
 from tailspan_gateway.call import Call
 from tailspan_gateway.protocols.protocol import Conversation, Reply
@@ -100,11 +102,15 @@ class Downstream:
 
 
 def _server_timing(call: Call) -> bytes:
-    """Each step that has ended, and the time until this head."""
-    steps = [
-        f"{span.name.partition(' ')[0]};dur={span.elapsed_s * 1000:.3f}, " for span in call.trace.spans[1:]
+    """Each step, and the whole request, up to this head."""
+    now_ns = time.monotonic_ns()
+    timings = [
+        b"%b;dur=%.3f"
+        % (span.name.partition(" ")[0].encode(), ((span.end_ns or now_ns) - span.start_ns) / NS_PER_MS)
+        for span in call.trace.spans[1:]
     ]
-    return f"{''.join(steps)}total;dur={call.span.elapsed_s * 1000:.3f}".encode()
+    timings.append(b"total;dur=%.3f" % ((now_ns - call.span.start_ns) / NS_PER_MS))
+    return b", ".join(timings)
 
 
 def _encoded(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:

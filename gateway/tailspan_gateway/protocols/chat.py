@@ -17,6 +17,7 @@ from tailspan_gateway.protocols.protocol import (
     text_of,
 )
 
+_TEXT = Signal.TEXT
 _HIDDEN_OUTPUT = (
     "reasoning",
     "reasoning_content",
@@ -40,6 +41,17 @@ class _Reader(StreamReader):
         self._outline: Json = {}
 
     def read(self, payload: Json) -> Signal:
+        # Nearly every chunk is one choice's next piece of text, which needs no more than this.
+        try:
+            (choice,) = payload["choices"]
+            eventful = choice.get("finish_reason") or payload.get("usage") or "error" in payload
+            if choice["delta"]["content"] and not eventful:
+                return _TEXT
+        except (LookupError, TypeError, ValueError, AttributeError):
+            pass
+        return self._read_any(payload)
+
+    def _read_any(self, payload: Json) -> Signal:
         if payload.get("error"):
             return Signal.ERROR
         signal, choices = Signal.NOTHING, objects(payload.get("choices"))
@@ -47,13 +59,12 @@ class _Reader(StreamReader):
             delta = mapping(choice.get("delta"))
             if delta.get("content") or delta.get("refusal"):
                 signal = Signal.TEXT
-            elif any(delta.get(key) for key in _HIDDEN_OUTPUT):
+            elif any(map(delta.get, _HIDDEN_OUTPUT)):
                 signal = max(signal, Signal.OUTPUT)
             if reason := string(choice.get("finish_reason")):
                 self._reasons[count(choice.get("index")) or 0] = reason
                 self.finished = len(self._reasons) >= self._choices
-        if self._reasons or signal is Signal.NOTHING or payload.get("usage") or not self._outline:
-            self._outline.update({key: value for key, value in payload.items() if value})
+        self._outline.update({key: value for key, value in payload.items() if value})
         if not choices and not self._show_usage and payload.get("usage"):
             return Signal.HIDDEN
         return signal

@@ -35,6 +35,8 @@ class Parser:
     def feed(self, chunk: bytes) -> list[Event]:
         if self._pending or self._after_cr or b"\r" in chunk or len(chunk) > self._max_bytes:
             return self._feed_any(chunk)
+        if chunk.startswith(b"data: ") and chunk.find(b"\n") == len(chunk) - 2 and chunk.endswith(b"\n"):
+            return [Event(chunk, b"", chunk[6:-2])]  # most reads are one such event
         *blocks, rest = chunk.split(b"\n\n")
         self._pending += rest
         return [_event(block + b"\n\n") for block in blocks]

@@ -48,7 +48,9 @@ def parse_object(body: bytes) -> Json:
         value = orjson.loads(body)
     except orjson.JSONDecodeError:
         return {}
-    return mapping(value[0] if isinstance(value, list) and value else value)
+    if type(value) is dict:
+        return value
+    return mapping(value[0]) if isinstance(value, list) and value else {}
 
 
 def _with_body(failure: UpstreamFailure, body: bytes) -> UpstreamFailure:

@@ -1,7 +1,5 @@
 """Carries the winning attempt's reply to the client."""
 
-import asyncio
-import time
 from collections.abc import Awaitable, Callable
 
 import orjson
@@ -13,7 +11,7 @@ from tailspan_gateway.downstream import Downstream
 from tailspan_gateway.protocols.protocol import Conversation, Json, Reply
 from tailspan_gateway.proxy.attempt import Attempt
 from tailspan_gateway.proxy.failures import UpstreamFailure
-from tailspan_gateway.proxy.streams import Stream
+from tailspan_gateway.proxy.pump import Pump
 
 Keep = Callable[[Reply], Awaitable[None]]
 
@@ -26,7 +24,7 @@ async def relay(call: Call, attempt: Attempt, client: Downstream, keep: Keep, co
         return
     stream = attempt.stream
     try:
-        last = await _within_limits(attempt, _pump(attempt, stream, client, coalesce_s))
+        last = await Pump(attempt, stream, client, coalesce_s).run()
         attempt.close("won", stream.failure)
         if (message := stream.whole_reply()) and _is_worth_keeping(call, message):
             await keep(Reply(orjson.dumps(message), attempt.span.elapsed_s))
@@ -60,36 +58,6 @@ async def _relay_json(call: Call, attempt: Attempt, client: Downstream, keep: Ke
 
 def _is_worth_keeping(call: Call, message: Json) -> bool:
     return call.keep_reply and not call.degraded and call.protocol.is_complete(message)
-
-
-async def _within_limits(attempt: Attempt, pumping: Awaitable[bytes]) -> bytes:
-    limit, left_s = attempt.limits.whole, attempt.limits.whole.seconds - attempt.span.elapsed_s
-    if attempt.limits.generation and attempt.limits.generation.seconds < left_s:
-        limit, left_s = attempt.limits.generation, attempt.limits.generation.seconds
-    try:
-        async with asyncio.timeout(left_s):
-            return await pumping
-    except TimeoutError:
-        raise limit.failure(attempt.target.upstream.name) from None
-
-
-async def _pump(attempt: Attempt, stream: Stream, client: Downstream, coalesce_s: float) -> bytes:
-    """Returns the stream's last bytes unsent. Nothing is read while a write waits for the client."""
-    data, stall = attempt.opening, attempt.limits.stall
-    silent_s = 0.0
-    while not stream.done:
-        if data:
-            await client.write(data)
-            if coalesce_s and stream.first_text_ns:
-                await asyncio.sleep(coalesce_s)
-        outputs, since = stream.outputs, time.monotonic()
-        try:
-            async with asyncio.timeout(stall.seconds - silent_s):
-                data = await stream.read()
-        except TimeoutError:
-            raise stall.failure(attempt.target.upstream.name) from None
-        silent_s = 0.0 if stream.outputs > outputs else silent_s + time.monotonic() - since
-    return data
 
 
 def _note_first_output(call: Call, attempt: Attempt, output_ns: int, text_ns: int) -> None:

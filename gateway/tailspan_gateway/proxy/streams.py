@@ -12,6 +12,8 @@ from tailspan_gateway.proxy.failures import UpstreamFailure, broken, from_error_
 from tailspan_gateway.proxy.upstreams import Upstream
 
 MAX_KEPT_BYTES = 2 * 2**20
+_OPENING_BYTES = 1024
+_HIDDEN, _OUTPUT = Signal.HIDDEN, Signal.OUTPUT
 
 
 class Stream:
@@ -40,57 +42,65 @@ class Stream:
 
     async def read(self) -> bytes:
         """Whole events, as many as have come; perhaps none."""
-        chunk, last = await self._next_chunk()
         try:
-            events = self._parser.feed(chunk)
-        except sse.EventTooLargeError:
-            self._fail("event_too_large", f"sent an event over {sse.MAX_EVENT_BYTES // 2**20} MiB")
-            return b""
-        if last and (unended := self._parser.close()) and _is_whole(unended.data):
-            events.append(unended)
-        data = b"".join([self._take(event) for event in events if not (self.done and event.data is not None)])
-        if last and not self.done:
-            self.done = True
-            if not self.reader.finished:
-                self._fail("stream_broken", "closed the stream before the reply was complete")
-        return data
+            # Until the first output it reads little at a time, so that a burst behind it cannot hold it up.
+            chunk = await (self._content.readany() if self.outputs else self._content.read(_OPENING_BYTES))
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+            # aiohttp raises at once, and has no public way to the bytes that came before the break.
+            return self._feed(self._content._read_nowait(-1)) + self._close()
+        return self._feed(chunk) if chunk else self._close()
 
     def whole_reply(self) -> Json | None:
         if self._kept is None or self.failure or not self.reader.finished:
             return None
         return self._protocol.assemble([orjson.loads(data) for data in self._kept])
 
-    async def _next_chunk(self) -> tuple[bytes, bool]:
+    def _feed(self, chunk: bytes) -> bytes:
         try:
-            return await self._content.readany(), self._content.at_eof()
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-            # aiohttp raises at once, and has no public way to the bytes that came before the break.
-            return self._content._read_nowait(-1), True
+            return b"".join(map(self._take, self._parser.feed(chunk)))
+        except sse.EventTooLargeError:
+            self._fail("event_too_large", f"sent an event over {sse.MAX_EVENT_BYTES // 2**20} MiB")
+            return b""
+
+    def _close(self) -> bytes:
+        unended = self._parser.close()
+        data = self._take(unended) if unended and _is_whole(unended.data) else b""
+        if not (self.done or self.reader.finished):
+            self._fail("stream_broken", "closed the stream before the reply was complete")
+        self.done = True
+        return data
 
     def _take(self, event: sse.Event) -> bytes:
-        if event.data is None:
-            return event.raw
-        payload = parse_object(event.data)
+        raw, name, data = event
+        if data is None:
+            return raw
+        if self.done:
+            return b""
+        payload = parse_object(data)
         if not payload:
-            return self._take_other(event, event.data.strip())
-        signal = Signal.ERROR if event.name == b"error" else self.reader.read(payload)
-        if signal >= Signal.OUTPUT:
+            return self._take_other(event, data.strip())
+        signal = Signal.ERROR if name == b"error" else self.reader.read(payload)
+        if signal >= _OUTPUT:
             self.outputs += 1
             if not self.first_text_ns:
-                now_ns = time.monotonic_ns()
-                self.first_output_ns = self.first_output_ns or now_ns
-                self.first_text_ns = now_ns if signal is Signal.TEXT else 0
+                self._note_first(signal)
         elif signal is Signal.ERROR:
-            return self._take_error(event, event.data)
-        self.done = self.reader.ended
+            return self._take_error(event, data)
+        else:
+            self.done = self.reader.ended
         if self._kept is not None:
-            self._kept.append(event.data)
-            self._kept_bytes += len(event.data)
-            if self._kept_bytes > MAX_KEPT_BYTES or not event.data.startswith(b"{"):
+            self._kept.append(data)
+            self._kept_bytes += len(data)
+            if self._kept_bytes > MAX_KEPT_BYTES or not data.startswith(b"{"):
                 self._kept = None
         if self._add_caveat and self._add_caveat(payload):
-            return sse.encode(payload, event.name.decode(errors="replace"))
-        return b"" if signal is Signal.HIDDEN else event.raw
+            return sse.encode(payload, name.decode(errors="replace"))
+        return b"" if signal is _HIDDEN else raw
+
+    def _note_first(self, signal: Signal) -> None:
+        now_ns = time.monotonic_ns()
+        self.first_output_ns = self.first_output_ns or now_ns
+        self.first_text_ns = now_ns if signal is Signal.TEXT else 0
 
     def _take_other(self, event: sse.Event, data: bytes) -> bytes:
         if not data:

@@ -14,7 +14,7 @@ _KIND_TIMES_FLAGS = struct.Struct("<BBBQBQ2sI")
 _STATUS_UNSET, _STATUS_ERROR = b"\x7a\x00", b"\x7a\x02\x18\x02"
 _PARENT_IS_LOCAL, _PARENT_IS_REMOTE = 0x100, 0x300
 _DOUBLE = struct.Struct("<Bd")
-_MAX_TEXT_CHARACTERS = 1000
+_MAX_LENGTH = 1000  # of a text value
 
 
 def encode_trace(trace: Trace) -> bytes:
@@ -33,9 +33,12 @@ def encode_trace(trace: Trace) -> bytes:
             _STATUS_ERROR if span.failed else _STATUS_UNSET,
         ]
         for key, value in span.attributes.items():
-            parts.append(
-                _attribute(key, value) if type(value) in (float, tuple) else _known_attribute(key, value)
-            )
+            if isinstance(value, float):
+                parts.append(_before_double(key) + _DOUBLE.pack(0x21, value))
+            elif isinstance(value, tuple) and value and not isinstance(value[0], str):
+                parts.append(_attribute(key, value))
+            else:
+                parts.append(_known_attribute(key, value[:_MAX_LENGTH] if type(value) is str else value))
         encoded.append(_field(2, b"".join(parts)))
     return b"".join(encoded)
 
@@ -52,6 +55,11 @@ def _name(name: str) -> bytes:
     return _field(5, name.encode())
 
 
+@functools.lru_cache(maxsize=256)
+def _before_double(key: str) -> bytes:
+    return _attribute(key, 0.0)[: -_DOUBLE.size]
+
+
 def _attribute(key: str, value: Value, field: int = 9) -> bytes:
     return _field(field, _field(1, key.encode()) + _field(2, _any_value(value)))
 
@@ -63,7 +71,7 @@ def _any_value(value: Value) -> bytes:
     if isinstance(value, float):
         return _DOUBLE.pack(0x21, value)
     if isinstance(value, str):
-        return _field(1, value[:_MAX_TEXT_CHARACTERS].encode(errors="replace"))
+        return _field(1, value[:_MAX_LENGTH].encode(errors="replace"))
     if isinstance(value, int):
         return (b"\x10" if isinstance(value, bool) else b"\x18") + _varint(value % 2**64)
     return _field(5, b"".join([_field(1, _any_value(item)) for item in value]))

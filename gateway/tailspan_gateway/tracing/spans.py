@@ -35,7 +35,7 @@ class Span:
     def __init__(self, name: str, kind: int, parent_id: bytes) -> None:
         self.name = name
         self.kind = kind
-        self.span_id = random.randbytes(8)
+        self.span_id = random.getrandbits(64).to_bytes(8)
         self.parent_id = parent_id
         self.attributes: dict[str, Value] = {}
         self.failed = False
