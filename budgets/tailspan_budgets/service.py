@@ -14,6 +14,7 @@ from tailspan_budgets.revisions.configured_file import ConfiguredFile
 from tailspan_budgets.revisions.history import BudgetHistory
 from tailspan_budgets.tuner.service import Tuner
 from tailspan_core.config import Config
+from tailspan_core.errors import TailspanError
 from tailspan_core.records.status import ServiceStatus
 from tailspan_core.store import Store
 from tailspan_core.windows import Window
@@ -54,9 +55,9 @@ class Service:
             result = self._evaluator.round(
                 budgets.budget, now.replace(microsecond=now.microsecond // 1000 * 1000)
             )
-        if self._last_round is None or result.problems != self._last_round.problems:
-            for problem in result.problems:
-                _log.warning("%s", problem)
+        for problem, error in result.problems.items():
+            if self._last_round is None or problem not in self._last_round.problems:
+                _log.warning("%s", problem, exc_info=None if isinstance(error, TailspanError) else error)
         self._last_round = result
         self.metrics.revision.set(budgets.revision)
         if result.problems:

@@ -7,7 +7,6 @@ from tailspan_core.budget_files import dump_budget
 from tailspan_core.errors import InputError
 from tailspan_core.records.budgets import Change
 from tests.support.budgets import BUDGET_YAML, FakeClock, budget
-from tests.support.store import store
 
 
 def with_total(total):

@@ -7,7 +7,6 @@ from tailspan_core.budget_files import parse_budget
 from tests.support.budgets import BUDGET_YAML, budget, running_api, traffic
 from tests.support.cli import tailspan
 from tests.support.ports import free_port
-from tests.support.store import store
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import pytest
 
 from tailspan_core.errors import ConflictError, NotFoundError
 from tailspan_core.store.revisions import Checkpoints, Entry, RevisionLog
-from tests.support.store import store  # noqa: F401
 
 AT = datetime(2026, 3, 1, 12, 0, 0, 123456, tzinfo=UTC)
 

@@ -1,10 +1,11 @@
 """One alert round: read the figures, step the state machine, and queue the messages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from tailspan_budgets.alerting.book import AlertBook
 from tailspan_budgets.alerting.findings import Findings
@@ -14,7 +15,6 @@ from tailspan_budgets.alerting.routing import is_finished, queue_messages
 from tailspan_budgets.alerting.rules import Rules, targeted
 from tailspan_budgets.alerting.silences import Silences
 from tailspan_budgets.alerting.tallies import Tallies
-from tailspan_budgets.analysis.burn import BURN_RULES
 from tailspan_budgets.reporting import Reports
 from tailspan_core.budget import Budget, Interaction, Objective
 from tailspan_core.config import Config
@@ -33,7 +33,22 @@ class Round:
     reports: list[InteractionReport] = field(default_factory=list)
     burn_rates: dict[tuple[str, Objective, timedelta], float] = field(default_factory=dict)
     alerts: list[Alert] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    problems: dict[str, Exception] = field(default_factory=dict)
+
+    @contextmanager
+    def despite_failure(self, what: str) -> Iterator[None]:
+        """Whatever breaks one part of a round, the others must still page."""
+        try:
+            yield
+        except TailspanError as error:
+            self.problems[f"{what}: {error}"] = error
+        except Exception as error:
+            self.problems[f"{what}, because of a fault in Tailspan. The log has the details."] = error
+
+
+class _Watch(NamedTuple):
+    tallies: Tallies
+    since: datetime
 
 
 class Evaluator:
@@ -53,13 +68,12 @@ class Evaluator:
         self._book = book
         self._silences = silences
         self._cache_alarms = cache_alarms
-        self._tallies: dict[str, Tallies] = {}
-        self._watched_since: dict[str, datetime] = {}
-        self._tallied_at: datetime | None = None
+        self._watches: dict[str, _Watch] = {}
+        self._read_at: datetime | None = None
 
     def round(self, budget: Budget, now: datetime) -> Round:
         result = Round(now)
-        readings = self._latency_readings(budget, result) | self._cache_readings(budget, now)
+        readings = self._latency_readings(budget, result) | self._cache_readings(budget, result)
         readings = {key: reading for key, reading in readings.items() if key.rule in self._config.rules}
         silences, receivers = self._silences.in_force(), self._config.receivers
 
@@ -71,63 +85,41 @@ class Evaluator:
         return result
 
     def _latency_readings(self, budget: Budget, result: Round) -> dict[Key, Reading]:
-        now = result.at
-        changed = self._reports.changed_minutes(self._tallied_at - _ARRIVAL_SLACK) if self._tallied_at else []
-        self._watched_since = {i.name: self._watched_since.get(i.name, now) for i in budget.interactions}
-        kept, self._tallies = self._tallies, {}
+        now, before = result.at, self._watches
+        changed = self._reports.changed_minutes(self._read_at - _ARRIVAL_SLACK) if self._read_at else []
+        self._watches = {
+            each.name: self._watch(each, before.get(each.name), now) for each in budget.interactions
+        }
         readings: dict[Key, Reading] = {}
-        for interaction in budget.interactions:
-            tallies = kept.get(interaction.name)
-            if tallies is None or tallies.interaction != interaction:
-                tallies = Tallies(interaction, self._reports)
-            readings |= self._read(tallies, changed, result)
-        self._tallied_at = now
+        for name, (tallies, since) in self._watches.items():
+            for objective in targeted(tallies.interaction):
+                readings |= {Key(name, objective, rule): "unread" for rule in get_args(Rule)}
+            with result.despite_failure(f"The burn rates of {name!r} could not be read"):
+                tallies.refresh(now, changed)
+            with result.despite_failure(f"{name!r} could not be evaluated"):
+                rules = Rules(tallies, self._reports, now, self._config, self._findings)
+                readings.update(rules.readings(since))
+                result.reports.append(rules.report)
+                result.burn_rates |= rules.burn_rates
+        self._read_at = now
         return readings
 
-    def _read(self, tallies: Tallies, changed: list[datetime], result: Round) -> dict[Key, Reading]:
-        """A failed query leaves the alerts that depend on it as they are, and the others go on."""
-        interaction, name = tallies.interaction, tallies.interaction.name
-        unread: dict[Key, Reading] = {
-            Key(name, objective, rule): "unread"
-            for objective in targeted(interaction)
-            for rule in get_args(Rule)
-        }
-        try:
-            tallies.refresh(result.at, changed)
-            self._tallies[name] = tallies
-        except TailspanError as error:
-            result.problems.append(f"The burn rates of {name!r} could not be read: {error}")
-        try:
-            rules = Rules(
-                tallies, partial(self._report, interaction), result.at, self._config, self._findings
-            )
-        except TailspanError as error:
-            result.problems.append(f"{name!r} could not be evaluated: {error}")
-            return unread
-        result.reports.append(rules.report)
-        readings = dict(rules.readings(self._watched_since[name]))
-        if name not in self._tallies:
-            return unread | {
-                key: reading for key, reading in readings.items() if key.rule in ("p99", "no_data")
-            }
-        for objective in targeted(interaction):
-            for rule in BURN_RULES:
-                result.burn_rates[name, objective, rule.long] = rules.burn_rate(objective, rule.long)
-        return readings
+    def _watch(self, interaction: Interaction, before: _Watch | None, now: datetime) -> _Watch:
+        if before and before.tallies.interaction == interaction:
+            return before
+        return _Watch(Tallies(interaction, self._reports), before.since if before else now)
 
-    def _report(self, interaction: Interaction, window: Window) -> InteractionReport:
-        return self._reports.report(Budget(interactions=(interaction,)), window).interactions[0]
-
-    def _cache_readings(self, budget: Budget, now: datetime) -> dict[Key, Reading]:
-        recovered = Clear("The tuner reports no more errors.")
-        readings: dict[Key, Reading] = {
-            key_of(alert): recovered for alert in self._book.open_alerts() if alert.rule == "cache_errors"
-        }
-        window = Window(now - self._config.window, now)
-        for alarm in self._cache_alarms(now):
-            interaction = budget.interaction(alarm.interaction)
-            explain = partial(
-                self._findings.cache_errors, alarm, interaction.owner if interaction else None, window
-            )
-            readings[Key(alarm.interaction, None, "cache_errors")] = Breach("ticket", explain, at_once=True)
+    def _cache_readings(self, budget: Budget, result: Round) -> dict[Key, Reading]:
+        raised = [key_of(alert) for alert in self._book.open_alerts() if alert.rule == "cache_errors"]
+        readings: dict[Key, Reading] = dict.fromkeys(raised, "unread")
+        window = Window(result.at - self._config.window, result.at)
+        with result.despite_failure("The cache's errors could not be read"):
+            alarms = self._cache_alarms(result.at)
+            readings = dict.fromkeys(raised, Clear("The tuner reports no more errors."))
+            for alarm in alarms:
+                owner = interaction.owner if (interaction := budget.interaction(alarm.interaction)) else None
+                explain = partial(self._findings.cache_errors, alarm, owner, window)
+                readings[Key(alarm.interaction, None, "cache_errors")] = Breach(
+                    "ticket", explain, at_once=True
+                )
         return readings

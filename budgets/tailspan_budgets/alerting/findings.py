@@ -29,11 +29,10 @@ class Findings:
         """Of the p99 rule, or with `burn` (the rate and its window's name) of a burn rule."""
         target = format_ms(interaction.target_ms(objective) or 0)
         sample = f"{counted(figures.requests, 'request')} in {format_duration(window.length)}"
-        percentile, value_ms = (interaction.percentile, figures.value_ms) if burn else (99, figures.p99_ms)
         culprit, segment = figures.culprit, next(iter(figures.segments), None)
         sentences = [
-            f"{interaction.name}: {format_percentile(percentile)} of {_WORDS[objective]} is "
-            f"{format_ms(value_ms or 0)} against a target of {target} ({sample})."
+            f"{interaction.name}: {format_percentile(figures.percentile)} of {_WORDS[objective]} is "
+            f"{format_ms(figures.value_ms or 0)} against a target of {target} ({sample})."
         ]
         if burn:
             sentences.append(
@@ -54,7 +53,7 @@ class Findings:
                 f"against {segment.share_of_all:.0%} of all."
             )
         blame = {
-            "value_ms": value_ms,
+            "value_ms": figures.value_ms,
             "requests": figures.requests,
             "burn_rate": burn and burn[0],
             "stage": culprit and culprit.name,

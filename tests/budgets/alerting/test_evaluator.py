@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tailspan_budgets.alerting import tallies
 from tailspan_budgets.alerting.book import AlertBook
 from tailspan_budgets.alerting.evaluator import Evaluator
 from tailspan_budgets.alerting.readings import CacheAlarm
@@ -16,7 +17,6 @@ from tailspan_core.errors import TooLargeError
 from tailspan_core.records.alerts import NewSilence
 from tailspan_core.windows import Window, parse_window
 from tests.support.budgets import FakeClock, budget, traffic
-from tests.support.store import store
 
 HOOK = {"type": "webhook", "url": "http://127.0.0.1:1"}
 
@@ -221,4 +221,34 @@ def test_a_failing_query_is_reported_and_resolves_nothing_that_depends_on_it(
     site.round()
     monkeypatch.setattr(site.reports, query, fail)
     assert site.round(minutes=10) == {"p99": expected, "burn_1h": "firing"}
-    assert "Too much." in site.last.problems[0]
+    assert "Too much." in next(iter(site.last.problems))
+
+
+def test_a_fault_in_the_tuner_does_not_stop_a_page(store):
+    site = Site(store, rules=["p99", "cache_errors"])
+    site.send(100, 2500)
+    site.alarms = None
+    assert site.round() == {"p99": "firing"}
+    assert [type(error) for error in site.last.problems.values()] == [TypeError]
+
+
+def test_a_long_history_is_read_over_several_rounds_and_each_rule_waits_for_its_own(store, monkeypatch):
+    monkeypatch.setattr(tallies, "REQUESTS_A_ROUND", 100)
+    monkeypatch.setattr(tallies, "_FIRST_SLICE_MINUTES", 12 * 60)
+    site = Site(store)
+    monkeypatch.setattr(site.reports, "changed_minutes", lambda _: [])  # it all arrived long ago
+    for hours in range(0, 72, 12):
+        site.send(100, 1500, ago=timedelta(hours=hours, minutes=2))
+    assert set(site.round()) == {"burn_1h", "burn_6h"}
+    rounds = [set(site.round(seconds=1)) for _ in range(4)]
+    assert rounds[0] == {"burn_1h", "burn_6h", "burn_1d"}
+    assert "burn_3d" in rounds[-1]
+
+
+def test_p99_is_blamed_even_where_the_budgets_own_percentile_holds(store):
+    site = Site(store)
+    site.budget = budget(("total:", "percentile: 90\n    total:"))
+    site.send(97, 700)
+    site.send(3, 2500)
+    assert site.round() == {"p99": "firing"}
+    assert (site.last.alerts[0].value_ms, site.last.alerts[0].stage) == (2500, "retrieval")

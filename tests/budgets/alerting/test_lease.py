@@ -5,7 +5,6 @@ from tailspan_budgets.lease import RENEW_EVERY_S, TERM_S, Lease
 from tailspan_budgets.notifiers.posting import TIMEOUT_S
 from tailspan_core.errors import ConflictError
 from tests.support.budgets import START, FakeClock, alert
-from tests.support.store import store
 
 
 @pytest.fixture

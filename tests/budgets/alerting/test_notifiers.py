@@ -18,7 +18,6 @@ from tests.support.budgets import START, FakeClock, alert
 from tests.support.ports import free_port
 from tests.support.programs import require
 from tests.support.receiver import receiver
-from tests.support.store import store
 from tests.support.waiting import wait_for
 
 HOSTILE = "<!channel> <@U1> <b>x</b> *bold* [a](http://x.invalid) &amp; =1+1"

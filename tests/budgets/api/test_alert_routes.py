@@ -9,7 +9,6 @@ from tailspan_core.api_client import ApiClient
 from tailspan_core.config import Config
 from tests.support.budgets import FakeClock, budget, running_api, traffic
 from tests.support.receiver import receiver
-from tests.support.store import store
 from tests.support.waiting import wait_for
 
 QUICK = {"every": "200ms", "for": "0s", "rules": ["p99"]}
