@@ -62,6 +62,8 @@ def _run_dashboard(config: Config) -> None:
 def _run_on_store(config: Config, services: tuple[str, ...]) -> None:
     from tailspan_core.store import open_store
 
+    # A report holds the GIL, and an insert waits out this interval each time that it needs the GIL back.
+    sys.setswitchinterval(0.0005)
     with contextlib.closing(open_store(config)) as store:
         apps: list[tuple[ASGIApp, socket.socket]] = []
         if "collector" in services:

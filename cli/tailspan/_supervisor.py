@@ -92,12 +92,12 @@ class Supervisor:
                         raise TailspanError(f"The {child.name} could not start.")
                 waiting = [address for address in waiting if not _answers(http, address)]
 
-    def directory(self) -> str:
+    def directory(self, dashboard_query: str = "") -> str:
         """Where to find each service, one a line."""
         config = self._config
         grpc = config.collector.grpc_listen
         lines = {
-            "dashboard": f"Dashboard  {config.dashboard.listen.url}",
+            "dashboard": f"Dashboard  {config.dashboard.listen.url}{dashboard_query}",
             "gateway": f"Gateway    {config.gateway.listen.url}/v1",
             "collector": f"Collector  {config.collector.listen.url} (OTLP/HTTP), {grpc} (OTLP/gRPC)",
             "budgets": f"API        {config.api.listen.url}/docs",

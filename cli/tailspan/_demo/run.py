@@ -82,7 +82,8 @@ def _introduce(config: Config, supervisor: Supervisor) -> None:
     console.print("\nTailspan is running. Ctrl-C stops it.", style="bold")
     console.print("The LLM provider, the retriever and the users are simulated. Everything else is real.\n")
     client = f'OpenAI(base_url="{config.gateway.base_url}/v1", api_key="demo")  # model="chat"'
-    console.print(f"{supervisor.directory()}\n\nPoint your own client at it:\n  {client}\n", soft_wrap=True)
+    directory = supervisor.directory(dashboard_query="/?since=5m&refresh=5s")
+    console.print(f"{directory}\n\nPoint your own client at it:\n  {client}\n", soft_wrap=True)
 
 
 def _report(api: ApiClient, narrator: Narrator, stop: threading.Event) -> None:
