@@ -50,3 +50,11 @@ def store():
 def span_count(store):
     """Each (trace id, span id) counts once."""
     return store.query("SELECT count() FROM spans FINAL")[0][0]
+
+
+def schema_of(store):
+    """Each table's definition, without its database's name."""
+    tables = store.query(
+        "SELECT name, create_table_query FROM system.tables WHERE database = currentDatabase()"
+    )
+    return {name: sql.replace(f"{store.layout.database}.", "") for name, sql in tables}

@@ -38,7 +38,7 @@ from tailspan_core.store.requests.scope import Scope
 from tailspan_core.store.requests.table import Plan, RequestTable
 from tailspan_core.store.traces import read_traces
 
-_TOLERATED_SHARE = 0.01
+_TOLERANCE = 0.01
 _SAME_MS = 0.001
 
 
@@ -52,7 +52,12 @@ class _Survey(NamedTuple):
     overall: Overall
     sample: list[Request]
     traces: list[Trace]
-    disputed_share: float
+    errors: list[float]  # for each request on which ClickHouse and the analysis disagree
+
+    @property
+    def is_far_off(self) -> bool:
+        """Whether more than one request in a hundred is off by more than a hundredth."""
+        return sum(error > _TOLERANCE for error in self.errors) > _TOLERANCE * len(self.sample)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,15 +73,16 @@ class Inquiry:
         if few and (whole := self._whole(self.limits.sampled_spans)):
             return whole
         survey = self._survey(Plan.BY_TRACE)
-        if survey.disputed_share and (whole := self._whole(self.limits.whole_spans)):
-            return whole
-        if survey.disputed_share > _TOLERATED_SHARE:
+        small = self.scope.matches <= self.limits.climbed_requests
+        if survey.errors and (small or survey.is_far_off):
             survey = self._survey(Plan.BY_ANCESTRY)
+        if survey.errors and (whole := self._whole(self.limits.whole_spans)):
+            return whole
         report = interaction_report(self.scope.interaction, survey.sample, self._census(survey))
-        if survey.disputed_share > _TOLERATED_SHARE:
+        if survey.is_far_off:
             report.warnings.append(
-                f"The percentiles are approximate: for {survey.disputed_share:.0%} of the requests examined, the "
-                "whole trace gives other times, as missing spans or skewed clocks can. A shorter window is exact."
+                f"The percentiles are approximate: for {len(survey.errors):,} of the requests examined, the whole "
+                "trace gives other times, as missing spans or skewed clocks can. A shorter window is exact."
             )
         return Explained(report, survey.traces)
 
@@ -114,16 +120,16 @@ class Inquiry:
         fetched = fetch_requests(
             self.store, self.scope, {*drawn, *overall.slowest}, self.limits.sampled_spans
         )
-        sample, disputed = [], 0
+        sample, errors = [], []
         for key, request in fetched.requests.items():
-            if key in drawn:
-                disputed += not _agrees(request, [column[drawn[key]] for column in values_ms])
+            row = drawn.get(key)
+            if row is not None and (error := _error(request, [column[row] for column in values_ms])):
+                errors.append(error)
             if request is not None:
-                if key in drawn:
-                    request.weight *= overall.requests / len(pool.weights) / rows[drawn[key]]
+                request.weight *= 1 if row is None else overall.requests / len(pool.weights) / rows[row]
                 sample.append(request)
         sample.sort(key=lambda request: (request.start_ns, request.trace_id))
-        return _Survey(table, overall, sample, fetched.traces, disputed / max(1, len(fetched.requests)))
+        return _Survey(table, overall, sample, fetched.traces, errors)
 
     def _overall(self, table: RequestTable) -> Overall:
         def measure(about_requests: int) -> Overall:
@@ -168,11 +174,14 @@ def _values_ms(overall: Overall, objective: Objective) -> Floats:
     return np.array(overall.pool.total_ns if objective == "total" else overall.pool.ttft_ns) / NS_PER_MS
 
 
-def _agrees(request: Request | None, measured_ms: Sequence[float]) -> bool:
+def _error(request: Request | None, measured_ms: Sequence[float]) -> float:
+    """How far ClickHouse's times for a request are from the analysis's, as a share of them."""
     if request is None:
-        return False
-    analysed_ms = map(request.value_ms, OBJECTIVES)
-    return all(
-        measured < 0 if analysed is None else math.isclose(analysed, measured, abs_tol=_SAME_MS)
-        for analysed, measured in zip(analysed_ms, measured_ms, strict=True)
-    )
+        return math.inf
+    worst = 0.0
+    for analysed, measured in zip(map(request.value_ms, OBJECTIVES), measured_ms, strict=True):
+        if (analysed is None) != (measured < 0):
+            return math.inf
+        if analysed is not None and abs(analysed - measured) > _SAME_MS:
+            worst = max(worst, abs(analysed - measured) / max(analysed, measured))
+    return worst

@@ -8,4 +8,6 @@ class Limits:
     sampled_requests: int = 1200  # whose critical paths are found
     sampled_spans: int = 40_000
     pooled_requests: int = 40_000  # whose times are fetched, to draw the sample from
-    whole_spans: int = 200_000  # analysed where ClickHouse's figures and the sample's disagree
+    # Where ClickHouse and the analysis disagree at all on the sample:
+    climbed_requests: int = 200_000  # measured again, by their spans' ancestors
+    whole_spans: int = 200_000  # and then analysed one by one

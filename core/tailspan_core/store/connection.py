@@ -52,7 +52,7 @@ class Store:
         self, sql: str, parameters: Parameters | None = None, *, settings: Parameters | None = None
     ) -> list[Row]:
         with self._client() as client:
-            result = client.query(sql, dict(parameters or {}), settings={**_READING, **(settings or {})})
+            result = client.query(sql, _checked(parameters), settings={**_READING, **(settings or {})})
             return list(result.result_rows)
 
     def scan(
@@ -75,7 +75,7 @@ class Store:
         self, sql: str, parameters: Parameters | None = None, *, settings: Parameters | None = None
     ) -> None:
         with self._client() as client:
-            client.command(sql, dict(parameters or {}), settings=dict(settings or {}))
+            client.command(sql, _checked(parameters), settings=dict(settings or {}))
 
     def insert(
         self, table: str, rows: Sequence[Row], columns: Sequence[str], *, settings: Parameters | None = None
@@ -131,6 +131,14 @@ class Store:
                     self._idle.append(client)
                 self._busy -= 1
                 self._pool.notify_all()
+
+
+def _checked(parameters: Parameters | None) -> dict[str, Any]:
+    """Raises `UnicodeEncodeError` for half a surrogate pair, which chDB would report as a failure of its own."""
+    for value in (parameters or {}).values():
+        if isinstance(value, str):
+            value.encode()
+    return dict(parameters or {})
 
 
 def _translated(error: Exception) -> TailspanError:

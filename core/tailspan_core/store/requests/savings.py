@@ -15,6 +15,7 @@ DIMENSIONS = (
     names.INPUT_TOKENS,
     names.CACHED_TOKENS,
 )
+_LONGEST_S = 86_400
 
 
 def read_savings(table: RequestTable) -> Savings:
@@ -40,4 +41,4 @@ def read_savings(table: RequestTable) -> Savings:
 
 
 def _number(text: str) -> str:
-    return f"ifNotFinite(toFloat32OrZero({text}), 0)"
+    return f"least(greatest(0, ifNotFinite(toFloat64OrZero({text}), 0)), {_LONGEST_S})"
