@@ -7,7 +7,7 @@ import yaml
 from pydantic import NonNegativeInt
 
 from tailspan_core.budget import Budget
-from tailspan_core.yaml_files import load_yaml, parse_yaml
+from tailspan_core.yaml_files import CURLY_QUOTES, load_yaml, parse_yaml
 
 
 class BudgetFile(NamedTuple):
@@ -30,8 +30,15 @@ def parse_budget(text: str, source: str = "budgets.yaml") -> BudgetFile:
     return parse_yaml(text.encode(errors="surrogatepass"), _Document, source).split()
 
 
+class _Dumper(yaml.CSafeDumper):
+    def represent_data(self, data: object) -> yaml.Node:
+        if isinstance(data, str) and data.startswith(CURLY_QUOTES):
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
+        return super().represent_data(data)
+
+
 def dump_budget(budget: Budget, revision: int | None = None) -> str:
     """One key a line, so that a diff shows exactly what changed."""
     head = {} if revision is None else {"revision": revision}
     document = head | budget.model_dump(mode="json", exclude_defaults=True)
-    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=1000)
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)

@@ -17,6 +17,7 @@ from tailspan_core.errors import InputError, TooLargeError
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded
+CURLY_QUOTES = ("“", "‘")
 _MAX_PROBLEMS_SHOWN = 10
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}$]*))?\}")
 _EXPECTED = {
@@ -25,6 +26,13 @@ _EXPECTED = {
     "tuple_type": "expected a list, with `- ` before each item",
     "list_type": "expected a list, with `- ` before each item",
     "string_type": "expected text",
+}
+_SYNTAX_HINTS = {
+    "\t": "The text there holds a tab: indent with spaces.",
+    "\u00a0": "The text there holds a no-break space, as pasted text often does: type a plain one.",
+    "```": "Remove the ``` lines, which are Markdown.",
+    "${": "Put quotes around a value that holds ${...}.",
+    ": *": "Put quotes around a value that starts with *.",
 }
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -91,15 +99,12 @@ def _compose(content: bytes, source: str) -> yaml.Node | None:
 
 def _syntax_message(error: yaml.MarkedYAMLError, content: bytes, source: str) -> str:
     index = error.problem_mark.line if error.problem_mark else 0
-    line = b"".join(content.splitlines()[index : index + 1])
+    near = b"".join(content.splitlines()[max(index - 1, 0) : index + 1])
     message = f"{source}, line {index + 1}: not valid YAML ({error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    if b"\t" in line:
-        return f"{message}). The line holds a tab: indent with spaces."
-    if b"${" in line or b"*" in line:
-        return f"{message}). Put quotes around a value that holds ${{...}} or starts with *."
-    return f"{message})."
+    hints = [hint for sign, hint in _SYNTAX_HINTS.items() if sign.encode() in near]
+    return " ".join([f"{message}).", *hints[:1]])
 
 
 class _Values:
@@ -121,6 +126,8 @@ class _Values:
             return [self.of(item, depth + 1) for item in node.value]
         if node.tag.endswith(":null"):
             return None
+        if not getattr(node, "style", None) and node.value.startswith(CURLY_QUOTES):
+            raise self._error(node, "the value is in curly quotes, which YAML takes as text: type plain ones")
         if node.tag.endswith(":bool") and node.value.lower() in ("true", "false"):
             return node.value.lower()
         return self._text(node)

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tailspan_core.budget_files import dump_budget, load_budget, parse_budget
@@ -99,6 +99,9 @@ def test_stages_can_share_keys_through_an_anchor():
         ("budget: 50ms", "budget: 0ms", "line 9: budget: the duration must be above zero"),
         ('"retriev*"', "*retrieval", "Put quotes around"),
         ("    total: 2000ms\n    ttft: 1000ms\n", "", "line 2: interaction 'support-chat' has no target"),
+        ('"retriev*"', "“retriev*”", "line 10: the value is in curly quotes"),
+        ("name: support-chat", "name:\u00a0support-chat", "no-break space"),
+        ("interactions:", "```yaml\ninteractions:", "Remove the ``` lines"),
         (BUDGET, "", "line 1: the key 'interactions' is missing"),
         (BUDGET, "just words", "line 1: expected keys with values"),
     ],
@@ -125,6 +128,7 @@ def test_a_file_past_a_limit_is_refused(text):
         parse_budget(text)
 
 
+@example("“quoted”")
 @given(st.text(min_size=1, max_size=40).filter(lambda name: name.strip() == name))
 def test_an_exported_budget_reads_back_whatever_its_names(name):
     budget = parse_budget(BUDGET).budget
