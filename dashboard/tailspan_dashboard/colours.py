@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from zlib import crc32
 
 from tailspan_core.budget import Budget
+from tailspan_core.names import OTHER_STAGE
 
 ACCENT = "#5b63e8"
 TARGET = "#e5484d"
@@ -31,12 +33,10 @@ class StageColours:
             uses[colour] += 1
 
     def __call__(self, stage: str | None) -> str:
-        return self._colours.get(stage or "", NEUTRAL)
-
-    def in_order(self, stages: Iterable[str]) -> list[str]:
-        """As the budget lists them, with `other` last."""
-        position = {name: index for index, name in enumerate(self._colours)}
-        return sorted(stages, key=lambda name: (position.get(name, len(position)), name))
+        """Traffic that has no budget still has stages, which get their colours from their names."""
+        if stage is None or stage == OTHER_STAGE:
+            return NEUTRAL
+        return self._colours.get(stage) or _STAGES[crc32(stage.encode()) % len(_STAGES)]
 
     def _least_used(self, neighbours: Iterable[str], uses: Counter[str]) -> str:
         nearby = Counter(self._colours.get(name) for name in neighbours)

@@ -62,7 +62,7 @@ def _time_range(view: View) -> None:
     since = view.get("since") or "1h"
     preset = since in _RANGES and view.is_live and not view.get("from")
     labels = _RANGES if preset else {_CUSTOM: units.period(view.window), **_RANGES}
-    _select("Time range", labels, since if preset else _CUSTOM, 170 if preset else 250, _set_since)
+    _select("Time range", labels, since if preset else _CUSTOM, 170 if preset else 270, _set_since)
     with st.popover("Pick times", icon=":material/calendar_month:"), st.form("times", border=False):
         # Keyed by the URL, so that a refresh leaves half-picked times alone.
         start, end = (

@@ -10,7 +10,13 @@ import streamlit as st
 
 from tailspan_core.api_client import ApiClient
 from tailspan_core.config import Config
-from tailspan_core.errors import ForbiddenError, TailspanError, UnauthenticatedError, UnavailableError
+from tailspan_core.errors import (
+    ConfigError,
+    ForbiddenError,
+    TailspanError,
+    UnauthenticatedError,
+    UnavailableError,
+)
 from tailspan_dashboard import markup
 from tailspan_dashboard.screens import attribution, budgets, cache, interaction, overview, trace
 from tailspan_dashboard.sign_in import SignIn
@@ -44,6 +50,7 @@ class Site:
         self._collector_url = config.collector.base_url
         self._gateway_url = config.gateway.base_url
         self._sign_in = sign_in
+        self._needs_tokens = bool(config.access.tokens)
 
     def draw(self) -> None:
         pages = [
@@ -75,7 +82,8 @@ class Site:
             return
         except TailspanError as error:
             markup.show("header", view=view, titles=titles, visit=None)
-            markup.notice("bad", "API down: the state of your interactions is unknown.", str(error))
+            trouble = "API down" if isinstance(error, UnavailableError) else "The API cannot be used"
+            markup.notice("bad", f"{trouble}: the state of your interactions is unknown.", str(error))
             st.button("Try again")
             return
         visit.show("header", titles=titles)
@@ -89,10 +97,15 @@ class Site:
     def _visit(self, view: View, token: str | None) -> Visit:
         # A hung API must soon replace the last figures on the screen, though a report may take longer.
         prompt = _client(self._api_url, token, _STATUS_TIMEOUT_S)
+        visitor = prompt.whoami()
+        if self._needs_tokens and visitor.open_access:
+            raise ConfigError(
+                "It asks for no token, so any visitor would be an admin. Give it `access.tokens` too."
+            )
         return Visit(
             view=view,
             api=_client(self._api_url, token, _API_TIMEOUT_S),
-            visitor=prompt.whoami(),
+            visitor=visitor,
             status=prompt.status(),
             budgets=prompt.budgets(),
             collector_url=self._collector_url,

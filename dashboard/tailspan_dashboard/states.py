@@ -12,7 +12,7 @@ from tailspan_dashboard import units
 
 Tone = Literal["good", "warn", "bad", "unknown", "info"]
 
-OBJECTIVE_LABELS: Mapping[Objective, str] = {"total": "Total time", "ttft": "First token"}
+OBJECTIVE_LABELS: Mapping[Objective, str] = {"ttft": "First token", "total": "Total time"}
 _FRESH_FOR = timedelta(minutes=5)
 
 

@@ -39,5 +39,6 @@ def instant(moment: datetime | None) -> str:
 
 def period(window: Window) -> str:
     start, end = window.start.astimezone(UTC), window.end.astimezone(UTC)
-    same_day = start.date() == end.date()
-    return f"{start:%b %-d, %H:%M} to {end.strftime('%H:%M' if same_day else '%b %-d, %H:%M')} UTC"
+    clock = "%H:%M:%S" if window.length < timedelta(minutes=10) else "%H:%M"
+    day = "" if start.date() == end.date() else f"{end:%b %-d}, "
+    return f"{start:%b %-d}, {start:{clock}} to {day}{end:{clock}} UTC"

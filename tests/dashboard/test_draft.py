@@ -67,7 +67,9 @@ def test_what_is_missing_is_named_without_the_words_of_yaml(draft):
 
     assert draft.problems() == [
         "The interaction needs an owner.",
-        "Stage 4 needs a name and an owner and a budget.",
+        "Stage 4 needs a name.",
+        "Stage 4 needs an owner.",
+        "Stage 4 needs a budget.",
     ]
 
 
@@ -81,3 +83,23 @@ def test_deleting_an_interaction_leaves_the_others(draft):
     draft.remove()
 
     assert draft.budget().interactions == BUDGET.interactions[1:]
+
+
+def test_a_suggestion_changes_a_known_stages_budget_and_nothing_else_about_it(draft):
+    stages = (
+        "[{name: tools, span: x, budget: 70ms, owner: svc}, {name: new, span: y, budget: 5ms, owner: svc}]"
+    )
+    (suggestion,) = parse_budget(
+        f"interactions: [{{name: chat, owner: svc, total: 90ms, stages: {stages}}}]"
+    ).budget.interactions
+
+    draft.adopt(suggestion)
+
+    edited = draft.budget().interactions[0]
+    assert (edited.owner, edited.match, edited.total) == (
+        "support",
+        BUDGET.interactions[0].match,
+        suggestion.total,
+    )
+    assert [(stage.owner, stage.budget_ms) for stage in edited.stages] == [("agents", 70), ("svc", 5)]
+    assert edited.stages[0].attributes == {"kind": "tool"}

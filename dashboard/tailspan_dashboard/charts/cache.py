@@ -25,7 +25,8 @@ def wrong_rate(tuning: CacheTuning, learned: bool) -> go.Figure:
 
 
 def _frame(tuning: CacheTuning, learned: bool) -> tuple[go.Figure, Sequence[CurvePoint]]:
-    figure = new_figure(270).update_layout(
+    figure = new_figure().update_layout(
+        height=280,
         margin_b=70,
         hovermode="x unified",
         xaxis={

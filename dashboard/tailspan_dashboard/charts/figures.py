@@ -13,7 +13,9 @@ from tailspan_core.errors import InputError
 from tailspan_core.windows import Window, parse_window
 from tailspan_dashboard import colours, controls
 
+LIMIT_LINE = {"color": colours.TARGET, "width": 1.5, "dash": "dash"}
 _MAX_LABEL = 60
+_MARKS_ACROSS = 7
 
 
 class Change(NamedTuple):
@@ -32,10 +34,10 @@ def axis_time(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None)
 
 
-def new_figure(height: int) -> go.Figure:
+def new_figure() -> go.Figure:
     return go.Figure(
         layout={
-            "height": height,
+            "height": 240,
             "margin": {"l": 0, "r": 8, "t": 18, "b": 0},
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
@@ -47,9 +49,18 @@ def new_figure(height: int) -> go.Figure:
     )
 
 
-def timeline(window: Window, height: int) -> go.Figure:
-    return new_figure(height).update_layout(
-        xaxis={"type": "date", "range": [axis_time(window.start), axis_time(window.end)]},
+def timeline(window: Window) -> go.Figure:
+    ticks = [
+        {"dtickrange": [None, 59_999], "value": "%H:%M:%S"},
+        {"dtickrange": [60_000, 86_399_999], "value": "%H:%M" if window.length.days < 1 else "%b %-d %H:%M"},
+    ]
+    return new_figure().update_layout(
+        xaxis={
+            "type": "date",
+            "tickformatstops": ticks,
+            "hoverformat": "%b %-d, %H:%M:%S",
+            "range": [axis_time(window.start), axis_time(window.end)],
+        },
         yaxis={"rangemode": "tozero", "ticksuffix": " ms", "tickformat": ",~f", "fixedrange": True},
         hovermode="x unified",
         dragmode="select",
@@ -58,12 +69,15 @@ def timeline(window: Window, height: int) -> go.Figure:
 
 
 def limit_line(name: str, x: Sequence[Any], y: Sequence[Any]) -> go.Scatter:
-    line = {"color": colours.TARGET, "width": 1.5, "dash": "dash"}
-    return go.Scatter(x=x, y=y, name=name, mode="lines", line=line, hoverinfo="skip")
+    return go.Scatter(x=x, y=y, name=name, mode="lines", line=LIMIT_LINE, hoverinfo="skip")
 
 
-def mark_changes(figure: go.Figure, changes: Sequence[Change]) -> None:
+def mark_changes(figure: go.Figure, changes: Sequence[Change], window: Window) -> None:
+    """A mark too close to the last named one is a dot, with its name on hover."""
+    free_from = window.start
     for change in changes:
+        named = change.at >= free_from
+        free_from = change.at + window.length / _MARKS_ACROSS if named else free_from
         at = axis_time(change.at)
         line = {"color": colours.NEUTRAL, "width": 1, "dash": "dot"}
         figure.add_shape(type="line", x0=at, x1=at, yref="paper", y0=0, y1=1, line=line)
@@ -74,8 +88,10 @@ def mark_changes(figure: go.Figure, changes: Sequence[Change]) -> None:
             yanchor="bottom",
             showarrow=False,
             font={"size": 11},
-            text=label(change.mark),
-            hovertext=label(change.description),
+            xanchor="left" if named else "center",
+            yshift=0 if named else -10,
+            text=label(change.mark) if named else "●",
+            hovertext=label(f"{change.mark} by {change.description}"),
         )
 
 

@@ -1,6 +1,6 @@
 """Percentiles and stages, over time and side by side."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 import plotly.graph_objects as go
@@ -11,7 +11,7 @@ from tailspan_core.records.series import Point, Series
 from tailspan_core.windows import Window
 from tailspan_core.wording import format_percentile
 from tailspan_dashboard import colours, units
-from tailspan_dashboard.charts.figures import axis_time, label, limit_line, new_figure, timeline
+from tailspan_dashboard.charts.figures import LIMIT_LINE, axis_time, label, limit_line, new_figure, timeline
 from tailspan_dashboard.colours import StageColours
 
 _LINES = {
@@ -22,9 +22,9 @@ _LINES = {
 
 
 def percentiles_over_time(
-    series: Series, objective: Objective, target_ms: float | None, window: Window, height: int = 260
+    series: Series, objective: Objective, target_ms: float | None, window: Window
 ) -> go.Figure:
-    figure = timeline(window, height)
+    figure = timeline(window)
     steps = _with_gaps(series)
     times = [_middle(series, start, window) for start in steps]
     figures = [point and getattr(point, objective) for point in steps.values()]
@@ -46,9 +46,9 @@ def percentiles_over_time(
 def stages_over_time(
     series: Series, objective: Objective, target_ms: float | None, window: Window, colour: StageColours
 ) -> go.Figure:
-    figure = timeline(window, 260).update_layout(barmode="stack")
+    figure = timeline(window).update_layout(barmode="stack")
     steps = [getattr(point, f"{objective}_stages_ms") for point in series.points]
-    for stage in _stages_in(steps, colour):
+    for stage in _stages_in(steps):
         figure.add_bar(
             x=[_middle(series, point.start, window) for point in series.points],
             y=[step.get(stage) for step in steps],
@@ -64,14 +64,14 @@ def stages_over_time(
 def stages_at_percentiles(
     breakdown: Sequence[Breakdown], target_ms: float | None, colour: StageColours
 ) -> go.Figure:
-    figure = new_figure(260).update_layout(
+    figure = new_figure().update_layout(
         barmode="stack",
         bargap=0.4,
         xaxis={"ticksuffix": " ms", "tickformat": ",~f", "showgrid": True, "fixedrange": True},
         yaxis={"autorange": "reversed", "fixedrange": True},
     )
     rows = [f"<b>{format_percentile(part.percentile)}</b><br>{units.ms(part.value_ms)}" for part in breakdown]
-    for stage in _stages_in([part.stages_ms for part in breakdown], colour):
+    for stage in _stages_in([part.stages_ms for part in breakdown]):
         figure.add_bar(
             y=rows,
             x=[part.stages_ms.get(stage) for part in breakdown],
@@ -81,8 +81,7 @@ def stages_at_percentiles(
             hovertemplate="%{x:,.0f} ms",
         )
     if target_ms is not None:
-        line = {"color": colours.TARGET, "width": 1.5, "dash": "dash"}
-        figure.add_vline(target_ms, line=line, annotation_text="target", annotation_position="top")
+        figure.add_vline(target_ms, line=LIMIT_LINE, annotation_text="target", annotation_position="top")
     return figure
 
 
@@ -92,8 +91,9 @@ def _add_target(figure: go.Figure, target_ms: float | None, window: Window) -> N
         figure.add_trace(limit_line(f"target {units.ms(target_ms)}", ends, [target_ms] * 2))
 
 
-def _stages_in(parts: Iterable[Mapping[str, float]], colour: StageColours) -> list[str]:
-    return colour.in_order({stage for part in parts for stage in part})
+def _stages_in(parts: Sequence[Mapping[str, float]]) -> list[str]:
+    listed = dict.fromkeys(stage for part in parts for stage in part)
+    return [stage for stage in listed if any(part.get(stage) for part in parts)]
 
 
 def _middle(series: Series, start: datetime, window: Window) -> datetime:

@@ -73,6 +73,20 @@ class Draft:
         self.stages = {key: self.stages[key] for key in order}
         self._touch()
 
+    def adopt(self, suggestion: Interaction) -> None:
+        """Takes its targets and stages. A stage of the same name only gets the new budget."""
+        suggested = _fields_of(suggestion)
+        for objective in OBJECTIVES:
+            self.set(objective, suggested.get(objective))
+        own = {stage.get("name"): stage for stage in self.stages.values()}
+        self.stages = {
+            _new_id(): own.get(stage["name"], stage) | {"budget": stage["budget"]}
+            for stage in suggested.get("stages", [])
+        }
+        for dropped in own.keys() - {stage.name for stage in suggestion.stages}:
+            self._rename_partner(dropped, None)
+        self.id = _new_id()
+
     def remove(self) -> None:
         self.removed = True
         self._touch()
@@ -109,8 +123,8 @@ class Draft:
             f"The interaction needs {_LABELS[key]}." for key in ("name", "owner") if key not in self.fields
         ]
         for number, stage in enumerate(self.stages.values(), 1):
-            if missing := [label for key, label in _LABELS.items() if key not in stage]:
-                gaps.append(f"Stage {stage.get('name', number)} needs {' and '.join(missing)}.")
+            missing = [label for key, label in _LABELS.items() if key not in stage]
+            gaps += [f"Stage {stage.get('name', number)} needs {label}." for label in missing]
         return gaps
 
     def _rename_partner(self, old: str | None, new: str | None) -> None:

@@ -35,5 +35,5 @@ def _timeline(visit: Visit, interaction: InteractionReport, objective: Objective
     with markup.card("timeline", title, "Drag across the chart to zoom in. Times are UTC."):
         series = visit.api.series(window, interaction.name, visit.where)
         figure = latency.percentiles_over_time(series, objective, report.target_ms, window)
-        figures.mark_changes(figure, changes_to(visit, interaction.name))
+        figures.mark_changes(figure, changes_to(visit, interaction.name), window)
         figures.plot(figure, "timeline", f"{title} percentiles against the target")

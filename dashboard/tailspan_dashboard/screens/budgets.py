@@ -69,7 +69,11 @@ def _edit(visit: Visit, draft: Draft) -> None:
 
 def _suggestions(visit: Visit) -> None:
     def start(suggestion: Interaction | None) -> None:
-        _drafts()[None] = Draft.of(visit.budgets, suggestion, None)
+        if suggestion and visit.budgets.budget.interaction(suggestion.name):
+            _draft_of(visit, suggestion.name).adopt(suggestion)
+            controls.go({"tab": None, "interaction": suggestion.name})
+        else:
+            _drafts()[None] = Draft.of(visit.budgets, suggestion, None)
 
     try:
         suggested = visit.api.suggest_budgets(visit.view.window).interactions

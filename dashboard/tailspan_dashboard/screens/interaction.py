@@ -70,7 +70,7 @@ def _percentiles(
         title = states.OBJECTIVE_LABELS[objective]
         with column, markup.card(objective, title, "Drag across the chart to zoom in. Times are UTC."):
             figure = latency.percentiles_over_time(series, objective, report.target_ms, visit.view.window)
-            figures.mark_changes(figure, changes)
+            figures.mark_changes(figure, changes, visit.view.window)
             figures.plot(figure, objective, f"{title} percentiles against the target")
 
 
@@ -91,7 +91,7 @@ def _breakdown(
         with over_time:
             window = visit.view.window
             figure = latency.stages_over_time(series, objective, report.target_ms, window, visit.colours)
-            figures.mark_changes(figure, changes)
+            figures.mark_changes(figure, changes, visit.view.window)
             figures.plot(figure, "over-time", "Time in each stage for the slowest requests, over time")
 
 

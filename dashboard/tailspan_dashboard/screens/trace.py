@@ -35,7 +35,9 @@ def _look_up(trace_id: str) -> None:
         "Trace id",
         trace_id,
         key=key,
-        on_change=lambda: controls.go({"id": st.session_state[key].strip() or None, "span": None, "stage": None}),
+        on_change=lambda: controls.go(
+            {"id": st.session_state[key].strip() or None, "span": None, "stage": None}
+        ),
         placeholder="Trace id, such as a reply's X-Tailspan-Trace-Id",
         icon=":material/search:",
         label_visibility="collapsed",
