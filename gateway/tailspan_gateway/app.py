@@ -20,7 +20,7 @@ from tailspan_gateway.cache.service import Cache
 from tailspan_gateway.call import Identity
 from tailspan_gateway.edge.steps import Edge
 from tailspan_gateway.handler import Handler
-from tailspan_gateway.metrics import Metrics
+from tailspan_gateway.metrics import Metrics, WorkerRegistry
 from tailspan_gateway.pipeline import Pipeline
 from tailspan_gateway.policy import Policies
 from tailspan_gateway.protocols.chat import Chat
@@ -39,7 +39,8 @@ from tailspan_gateway.tracing.spans import Tracer
 
 
 def create_app(config: Config, environment: Mapping[str, str] = os.environ) -> FastAPI:
-    gateway, registry, resource = config.gateway, CollectorRegistry(), read_resource()
+    gateway, resource = config.gateway, read_resource()
+    registry = WorkerRegistry() if gateway.workers > 1 else CollectorRegistry()
     export_settings = read_export_settings(config, environment)
     exporter = Exporter(export_settings, resource, registry)
     tracer = Tracer(exporter.add, read_sampler(environment))

@@ -39,12 +39,18 @@ def unknown_model(name: str) -> Refusal:
 async def _read(call: Call, receive: Receive, max_bytes: int) -> bytes:
     if call.headers.get("content-encoding", "identity").lower() != "identity":
         raise Refusal(415, "unsupported_encoding", "The gateway takes no compressed bodies. Send plain JSON.")
+    if int(call.headers.get("content-length", 0)) > max_bytes:
+        raise _too_large(max_bytes)
     try:
         return await read_body(receive, max_bytes)
-    except TooLargeError as error:
-        raise Refusal(413, "body_too_large", str(error)) from None
+    except TooLargeError:
+        raise _too_large(max_bytes) from None
     except InputError as error:
         raise Refusal(408, "body_too_slow", str(error), headers={"connection": "close"}) from None
+
+
+def _too_large(max_bytes: int) -> Refusal:
+    return Refusal(413, "body_too_large", f"The body is larger than the limit of {max_bytes:,} bytes.")
 
 
 def _parse(raw: bytes) -> Json:

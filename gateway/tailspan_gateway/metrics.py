@@ -1,12 +1,25 @@
 """Prometheus series for requests, attempts and hedges. Every label value comes from the configuration."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+import os
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 
 from tailspan_core import names
 from tailspan_gateway.call import Call
 
 _PREFIX = "tailspan_gateway_"
 _BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30, 60, 300)
+
+
+class WorkerRegistry(CollectorRegistry):
+    """For one of several workers. A scrape reaches any of them, so each labels its series as its own."""
+
+    def collect(self) -> Iterator[Metric]:
+        worker = {"worker": str(os.getpid())}
+        for family in super().collect():
+            family.samples = [sample._replace(labels=sample.labels | worker) for sample in family.samples]
+            yield family
 
 
 class Metrics:

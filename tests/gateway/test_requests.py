@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import os
 
 import pytest
 from pydantic import ValidationError
@@ -118,3 +119,13 @@ def test_no_prompt_or_key_reaches_a_span_a_log_or_a_metric(upstream, caplog, mon
 def test_a_configuration_that_cannot_work_says_why(settings, message):
     with pytest.raises(ValidationError, match=message):
         Config.model_validate({"gateway": {"upstreams": {"main": {"base_url": "http://host"}}, **settings}})
+
+
+def test_a_body_of_unstated_length_is_held_to_the_limit_too(gateway):
+    assert gateway.http.post("/v1/chat/completions", content=iter([b" " * 60_000] * 2)).status_code == 413
+
+
+def test_each_of_several_workers_labels_its_own_series(upstream):
+    with run_gateway(settings_for(upstream, workers=2)) as gateway:
+        gateway.chat()
+        assert gateway.metric("tailspan_gateway_requests_total", worker=str(os.getpid())) == 1

@@ -41,21 +41,24 @@ def _continue(whole: Json, fragment: Json) -> None:
 
 def _continue_tool_calls(delta: Json, fragments: list[Json]) -> None:
     for fragment in fragments:
-        calls: dict[int, Json] = delta.setdefault("tool_calls", {})
+        calls: list[Json] = delta.setdefault("tool_calls", [])
         index = count(fragment.get("index"))
-        if index is None:  # Gemini
-            index = max(calls, default=-1)
-            if index < 0 or (fragment.get("id") and fragment["id"] != calls[index].get("id")):
-                index += 1
-        _continue(calls.setdefault(index, {}), {k: v for k, v in fragment.items() if k != "index"})
+        if index is None:  # Gemini: a new id starts a new call
+            continues = bool(calls) and fragment.get("id") in (None, "", calls[-1].get("id"))
+            index = calls[-1]["index"] if continues else len(calls)
+        call = next((call for call in reversed(calls) if call["index"] == index), None)
+        if call is None:
+            calls.append(call := {})
+        _continue(call, {**fragment, "index": index})
 
 
 def _finish(choice: Json) -> Json:
     message = {"role": "assistant", "content": None, **mapping(choice.pop("delta", None))}
     if calls := message.get("tool_calls"):
-        message["tool_calls"] = [calls[index] for index in sorted(calls)]
+        calls.sort(key=lambda call: call["index"])
+        for call in calls:
+            del call["index"]
         message["content"] = message["content"] or None
-    choice.pop("tool_calls", None)
     return {**choice, "message": message}
 
 

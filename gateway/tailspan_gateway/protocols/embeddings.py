@@ -1,6 +1,11 @@
 """OpenAI's embeddings."""
 
+import re
+
 from tailspan_gateway.protocols.protocol import Json, Protocol, Summary, count, mapping, string
+
+_VECTORS = re.compile(rb'"data"\s*:\s*\[')
+_LARGE_BYTES = 100_000
 
 
 class Embeddings(Protocol):
@@ -8,6 +13,11 @@ class Embeddings(Protocol):
     path = "/embeddings"
     operation = "embeddings"
     turns_key = "input"
+
+    def worth_parsing(self, reply: bytes) -> bytes:
+        """A large batch goes without its vectors: parsing millions of numbers would hold up every stream."""
+        start = _VECTORS.search(reply, 0, _LARGE_BYTES) if len(reply) > _LARGE_BYTES else None
+        return reply[: start.end()] + b"{}" + reply[reply.rfind(b"]") :] if start else reply
 
     def answer_text(self, message: Json) -> str:
         return ""

@@ -85,13 +85,15 @@ class Messages(Conversation):
         return None if None in content else {**reader.outline(), "content": content}
 
     def replay(self, message: Json, request: Json) -> bytes:
-        events = [{"type": "message_start", "message": {**message, "content": [], **dict.fromkeys(_CLOSING)}}]
+        events: list[Json] = [
+            {"type": "message_start", "message": {**message, "content": [], **dict.fromkeys(_CLOSING)}}
+        ]
         for index, block in enumerate(objects(message.get("content"))):
             events += [{**event, "index": index} for event in _split_block(block)]
         closing = {key: message.get(key) for key in _CLOSING}
         events.append({"type": "message_delta", "delta": closing, "usage": mapping(message.get("usage"))})
         events.append({"type": "message_stop"})
-        return b"".join(sse.encode(event, str(event["type"])) for event in events)
+        return b"".join(sse.encode(event, event["type"]) for event in events)
 
     def answer_text(self, message: Json) -> str:
         return text_of(message.get("content"))

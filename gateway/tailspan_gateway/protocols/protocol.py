@@ -101,6 +101,10 @@ class Protocol(ABC):
                 return text
         return None
 
+    def worth_parsing(self, reply: bytes) -> bytes:
+        """The part of a JSON reply that the gateway needs to read."""
+        return reply
+
     def is_pinned(self, body: Json) -> bool:
         """Whether the request leans on state that one provider holds: no cache, hedge or fallback."""
         return False

@@ -66,7 +66,7 @@ class Responses(Conversation):
         return response if response.get("output") else None
 
     def replay(self, message: Json, request: Json) -> bytes:
-        opening = {**message, "status": "in_progress", "output": [], "usage": None}
+        opening: Json = {**message, "status": "in_progress", "output": [], "usage": None}
         events: list[tuple[str, Json]] = [
             ("created", {"response": opening}),
             ("in_progress", {"response": opening}),

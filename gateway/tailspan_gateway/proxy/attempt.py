@@ -14,7 +14,7 @@ from tailspan_gateway.call import Call
 from tailspan_gateway.metrics import Metrics
 from tailspan_gateway.protocols import sse
 from tailspan_gateway.protocols.protocol import Conversation, Json, Summary
-from tailspan_gateway.proxy import failures
+from tailspan_gateway.proxy import bodies, failures
 from tailspan_gateway.proxy.failures import UpstreamFailure
 from tailspan_gateway.proxy.limits import Limits, limits_for
 from tailspan_gateway.proxy.outgoing import body_for
@@ -26,17 +26,7 @@ from tailspan_gateway.tracing.spans import CLIENT, Span
 Kind = Literal["first", "hedge", "fallback"]
 Result = Literal["won", "lost", "failed", "abandoned"]
 
-MAX_REPLY_BYTES = 128 * 2**20
-_MAX_ERROR_BYTES = 2**20
 _LAST_BYTES_WAIT_S = 1
-_KEPT_HEADERS = (
-    b"retry-after",
-    b"x-should-retry",
-    b"x-request-id",
-    b"request-id",
-    b"x-ratelimit-",
-    b"anthropic-ratelimit-",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +76,7 @@ class Attempt:
             failure = self.limits.opening.failure(self._upstream.name)
             self.latencies.add_cut_short(self.span.elapsed_s)
         else:
+            # Not `elapsed_s`: an attempt that is left to run for measurement has ended its span.
             self.latencies.add((time.monotonic_ns() - self.span.start_ns) / NS_PER_S)
             return
         self.close("failed", failure)
@@ -99,7 +90,7 @@ class Attempt:
         self.span.end(failure)
         self.span.attributes[names.ATTEMPT_RESULT] = result
         self._terms.metrics.attempts.labels(self._upstream.name, self.target.model, self.kind, result).inc()
-        if failure and failure.retryable:
+        if failure and failure.shows_ill_health(after_output=result == "won"):
             self.target.health.failed()
         elif result == "won" and not failure:
             self.target.health.succeeded()
@@ -141,7 +132,7 @@ class Attempt:
                     span.attributes[names.UPSTREAM] = self._upstream.name
                     await connections.acquire()
             except StageTimeout as late:
-                raise UpstreamFailure(late.status, late.code, late.message, headers=late.headers) from None
+                raise failures.from_timeout(late) from None
         else:
             await connections.acquire()
         self._holds_connection = True
@@ -156,35 +147,25 @@ class Attempt:
         }
         self.limits = limits_for(call, self.span, self._terms.timeouts)
         self.started = True
-        self._upstream.last_used = time.monotonic()
 
     async def _until_first_output(self) -> None:
         call, upstream = self._call, self._upstream
         forwarded = {
             name: call.headers[name] for name in call.protocol.forwarded_headers if name in call.headers
         }
-        response = self._response = await upstream.session.post(
-            self.target.url(call.protocol),
-            data=memoryview(body_for(call, self.target)),
-            headers={**upstream.headers, **forwarded, **call.trace.headers_for(self.span)},
-            allow_redirects=False,
-            timeout=self._terms.connect,
-        )
-        self.headers = {
-            name.decode().lower(): value.decode("latin-1")
-            for name, value in response.raw_headers
-            if name.lower().startswith(_KEPT_HEADERS)
-        }
+        headers = {**upstream.headers, **forwarded, **call.trace.headers_for(self.span)}
+        url, body = self.target.url(call.protocol), body_for(call, self.target)
+        response = self._response = await upstream.post(url, headers, body, self._terms.connect)
         if response.status != 200:
-            body = upstream.without_secrets(await _read(response, _MAX_ERROR_BYTES) or b"")
-            raise failures.from_status(upstream.name, response.status, self.headers, body)
+            raise await bodies.read_error(response, upstream)
+        self.headers = bodies.headers_to_pass_on(response)
         streamed = call.stream and not response.headers.get("content-type", "").startswith("application/json")
         if streamed and isinstance(call.protocol, Conversation):
             await self._read_preamble(
                 Stream(response.content, call, call.protocol, upstream, call.shown_caveat)
             )
         else:
-            await self._read_json(response)
+            self.opening, self.message = await bodies.read_reply(response, upstream, call)
 
     async def _read_preamble(self, stream: Stream) -> None:
         """It is held back, so that an error here still leaves room for another target."""
@@ -196,25 +177,3 @@ class Attempt:
         if stream.failure and not stream.outputs:
             raise stream.failure
         self.opening = bytes(held)
-
-    async def _read_json(self, response: aiohttp.ClientResponse) -> None:
-        body = await _read(response, MAX_REPLY_BYTES)
-        if body is None:
-            raise failures.broken(
-                self._upstream.name, "reply_too_large", f"sent over {MAX_REPLY_BYTES >> 20} MiB"
-            )
-        self.opening, self.message = body, failures.parse_object(body)
-        if not self.message:
-            raise failures.broken(self._upstream.name, "bad_reply", "answered with something other than JSON")
-        if self.message.get("error"):
-            raise failures.from_error_in_reply(self._upstream.name, self._upstream.without_secrets(body))
-
-
-async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes | None:
-    chunks, size = [], 0
-    while chunk := await response.content.readany():
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > max_bytes:
-            return None
-    return b"".join(chunks)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import orjson
 
 from tailspan_gateway.protocols.protocol import Json, mapping, string
-from tailspan_gateway.refusal import Refusal
+from tailspan_gateway.refusal import Refusal, StageTimeout
 
 # With these the request itself is at fault, and another target would say the same.
 _CALLERS_FAULT = (400, 413, 415, 422)
@@ -17,9 +17,19 @@ class UpstreamFailure(Refusal):
     def retryable(self) -> bool:
         return self.status not in _CALLERS_FAULT
 
+    def shows_ill_health(self, *, after_output: bool) -> bool:
+        """A 403 or 404 may be about this one request, and an answer that runs long may just be long."""
+        if after_output and self.code in ("stage_timeout", "reply_timeout"):
+            return False
+        return self.retryable and self.status not in (403, 404)
+
 
 def broken(upstream: str, code: str, what: str) -> UpstreamFailure:
     return UpstreamFailure(502, code, f"The upstream {upstream!r} {what}.")
+
+
+def from_timeout(timeout: StageTimeout) -> UpstreamFailure:
+    return UpstreamFailure(timeout.status, timeout.code, timeout.message, headers=timeout.headers)
 
 
 def from_status(upstream: str, status: int, headers: Mapping[str, str], body: bytes) -> UpstreamFailure:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tailspan_core.budget import Phase
 from tailspan_core.config.gateway import Timeouts
 from tailspan_gateway.call import Call
-from tailspan_gateway.proxy.failures import UpstreamFailure
+from tailspan_gateway.proxy.failures import UpstreamFailure, from_timeout
 from tailspan_gateway.refusal import StageTimeout
 from tailspan_gateway.tracing.spans import Span
 
@@ -18,8 +18,7 @@ class Limit(NamedTuple):
 
     def failure(self, upstream: str) -> UpstreamFailure:
         if self.is_stage:
-            timeout = StageTimeout(self.name, self.seconds)
-            return UpstreamFailure(timeout.status, timeout.code, timeout.message, headers=timeout.headers)
+            return from_timeout(StageTimeout(self.name, self.seconds))
         message = f"The upstream {upstream!r} ran past the {self.name} timeout of {self.seconds * 1000:g} ms."
         return UpstreamFailure(504, f"{self.name}_timeout", message)
 
@@ -32,21 +31,26 @@ class Limits(NamedTuple):
 
 
 def limits_for(call: Call, span: Span, timeouts: Timeouts) -> Limits:
-    def of_stage(phase: Phase | None) -> Limit | None:
-        stage = call.stages.selecting(span.name, phase, span.attributes)
-        return Limit(stage.timeout.total_seconds(), stage.name, True) if stage and stage.timeout else None
-
-    whole = of_stage(None) or _configured("reply", timeouts.reply)
-    first, generation = of_stage("first_token"), of_stage("generation")
+    whole = _of_stage(call, span, None) or _configured("reply", timeouts.reply)
+    generation = _of_stage(call, span, "generation")
+    # A server tells its queue and prefill times only afterwards, so only their sum can be enforced.
+    first = _of_stage(call, span, "first_token") or _sum(
+        _of_stage(call, span, "queue"), _of_stage(call, span, "prefill")
+    )
     if call.stream:
-        opening = min(whole, first or _configured("first_token", timeouts.first_token))
-    elif first and generation:
-        opening = min(
-            whole, Limit(first.seconds + generation.seconds, f"{first.name} + {generation.name}", True)
-        )
+        opening = first or _configured("first_token", timeouts.first_token)
     else:
-        opening = whole
-    return Limits(opening, whole, generation, _configured("stall", timeouts.stall))
+        opening = _sum(first, generation) or whole
+    return Limits(min(opening, whole), whole, generation, _configured("stall", timeouts.stall))
+
+
+def _of_stage(call: Call, span: Span, phase: Phase | None) -> Limit | None:
+    stage = call.stages.selecting(span.name, phase, span.attributes)
+    return Limit(stage.timeout.total_seconds(), stage.name, True) if stage and stage.timeout else None
+
+
+def _sum(one: Limit | None, other: Limit | None) -> Limit | None:
+    return Limit(one.seconds + other.seconds, f"{one.name} + {other.name}", True) if one and other else None
 
 
 def _configured(name: str, timeout: timedelta) -> Limit:

@@ -76,17 +76,15 @@ class Proxy:
 
     async def _first_output(self, call: Call, plan: Plan, settings: _Settings) -> Attempt:
         race, pinned = Race(call, settings.terms, self._measure), call.protocol.is_pinned(call.body)
-
-        async def run(index: int) -> Attempt:
-            model, targets = plan[index]
+        for position, (model, targets) in enumerate(plan, 1):
             hedge = self._config.models[model].hedge if settings.hedge is None else settings.hedge
-            return await race.run(targets, "off" if pinned else hedge, self._hedgers[model])
-
-        # Even a 400 goes on to a route's next model, which may take what a smaller one cannot.
-        for index in range(len(plan) - 1):
-            with contextlib.suppress(UpstreamFailure):
-                return await run(index)
-        return await run(-1)
+            try:
+                return await race.run(targets, "off" if pinned else hedge, self._hedgers[model])
+            except UpstreamFailure:
+                # Even a 400 goes on to a route's next model, which may take what a smaller one cannot.
+                if position == len(plan):
+                    raise
+        raise AssertionError("a plan is never empty")
 
     def _measure(self, attempt: Attempt, opening: Opening) -> bool:
         """Lets a share of beaten attempts run to their first output, the only way to see the tail."""

@@ -47,7 +47,7 @@ async def _relay_json(call: Call, attempt: Attempt, client: Downstream, keep: Ke
         await keep(Reply(body, attempt.span.elapsed_s))
     if isinstance(protocol, Conversation):
         _note_first_output(call, attempt, attempt.span.end_ns, 0)
-        if call.shown_caveat:
+        if call.shown_caveat and message:
             protocol.add_caveat(message, call.shown_caveat)
             body = orjson.dumps(message)
         if call.stream:  # the upstream ignored it

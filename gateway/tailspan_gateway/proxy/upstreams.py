@@ -2,7 +2,10 @@
 
 import asyncio
 import contextlib
+import functools
+import math
 import random
+import socket
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -22,6 +25,7 @@ _PROVIDERS = {"openai": "openai", "azure": "azure.ai.openai", "anthropic": "anth
 _AZURE_VERSION = "2024-10-21"
 _ANTHROPIC_VERSION = "2023-06-01"
 _KEEP_ALIVE_S = 90
+_STALE_WITHIN_S = 1
 _WARM_EVERY_S = 30
 _WARM_TIMEOUT = aiohttp.ClientTimeout(total=10)
 _DEFAULT_WARM_CONNECTIONS = 2
@@ -35,7 +39,8 @@ class Upstream:
         self.name = name
         self.config = config
         self.connections = asyncio.Semaphore(config.max_connections)
-        self.last_used = -float(_WARM_EVERY_S)
+        self._last_used = -math.inf
+        self._sockets_opened = 0
         key = config.api_key.get_secret_value() if config.api_key else ""
         extra = {name: value.get_secret_value() for name, value in config.headers.items()}
         self.headers = {
@@ -73,7 +78,9 @@ class Upstream:
         proxy_url = self.config.proxy_url
         async with aiohttp.ClientSession(
             # The limit is `connections`, since a wait inside aiohttp would look like the provider's time.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=_KEEP_ALIVE_S, socket_factory=self._open_socket
+            ),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy_url.get_secret_value() if proxy_url else None,
         ) as self.session:
@@ -83,13 +90,38 @@ class Upstream:
             finally:
                 warming.cancel()
 
+    async def post(
+        self, url: URL, headers: dict[str, str], body: bytes, connect: aiohttp.ClientTimeout
+    ) -> aiohttp.ClientResponse:
+        """A kept connection that the server closes just as it is used again is not the upstream's failure."""
+        self._last_used = started = time.monotonic()
+        opened = self._sockets_opened
+        post = functools.partial(
+            self.session.post, url, data=body, headers=headers, timeout=connect, allow_redirects=False
+        )
+        try:
+            return await post()
+        except (
+            aiohttp.ServerDisconnectedError,
+            aiohttp.ClientOSError,
+            aiohttp.ClientConnectionResetError,
+        ) as error:
+            was_kept = self._sockets_opened == opened and not isinstance(error, aiohttp.ClientConnectorError)
+            if not was_kept or time.monotonic() - started > _STALE_WITHIN_S:
+                raise
+        return await post()
+
+    def _open_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
+        self._sockets_opened += 1
+        return socket.socket(*address[:3])
+
     async def _keep_warm(self) -> None:
         """Holds a few connections open while idle, so that the next request does not wait for TLS."""
         count = self.config.warm_connections
         if count is None:
             count = _DEFAULT_WARM_CONNECTIONS if self.config.base_url.startswith("https:") else 0
         while count:
-            if time.monotonic() - self.last_used >= _WARM_EVERY_S:
+            if time.monotonic() - self._last_used >= _WARM_EVERY_S:
                 await asyncio.gather(*(self._touch() for _ in range(count)))
             await asyncio.sleep(_WARM_EVERY_S)
 

@@ -19,6 +19,7 @@ _log = logging.getLogger(__name__)
 
 _MAX_BATCH_BYTES = 3 * 2**20  # gRPC receivers stop at 4 MiB unless told otherwise
 _MAX_BACKOFF_S = 5.0
+_LAST_TRIES_S = (0, 0.2, 0.5)
 
 
 class ExportError(Exception):
@@ -77,19 +78,19 @@ class Exporter:
             await sender.close()
 
     async def _run(self, sender: Sender) -> None:
-        wait_s = self._settings.delay_s
-        while not (self._stopping and not self._queue):
-            if not self._stopping:
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), wait_s)
-                self._wake.clear()
-            last_try = self._stopping
+        delay_s = wait_s = self._settings.delay_s
+        while not self._stopping:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), wait_s)
+            self._wake.clear()
             if not self._queue or await self._send_batch(sender):
-                wait_s = 0 if self._queued_spans >= self._settings.max_batch_spans else self._settings.delay_s
-            elif last_try:
-                return
+                wait_s = 0 if self._queued_spans >= self._settings.max_batch_spans else delay_s
             else:
-                wait_s = min(max(2 * wait_s, self._settings.delay_s), _MAX_BACKOFF_S)
+                wait_s = min(max(2 * wait_s, delay_s), _MAX_BACKOFF_S)
+        for pause_s in _LAST_TRIES_S:
+            await asyncio.sleep(pause_s if self._queue else 0)
+            while self._queue and await self._send_batch(sender):
+                pass
 
     async def _send_batch(self, sender: Sender) -> bool:
         """False if the batch is still queued, to be tried again."""

@@ -34,9 +34,7 @@ class HttpSender:
         if self._compress:
             request = await asyncio.to_thread(self._compress, request, _FASTEST)
         try:
-            async with self._session.post(
-                self._url, data=memoryview(request), allow_redirects=False
-            ) as response:
+            async with self._session.post(self._url, data=request, allow_redirects=False) as response:
                 if response.status // 100 != 2:
                     raise ExportError(f"status {response.status}", retryable=response.status in _RETRYABLE)
                 return await response.content.read(_MAX_REPLY_BYTES)

@@ -1,6 +1,7 @@
 import copy
 import json
 
+import orjson
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -58,6 +59,14 @@ def test_tool_calls_without_an_index_are_told_apart_by_their_ids():
     raw = b"".join(wire.chunk(tool_calls=[fragment]) for fragment in fragments) + wire.STOP
     calls = Chat().assemble(payloads(raw))["choices"][0]["message"]["tool_calls"]
     assert calls == [{"id": name, "function": {"name": "f", "arguments": "{}"}} for name in "ab"]
+
+
+def test_tool_calls_in_an_unknown_place_still_assemble_to_json():
+    choice = {"other": {"tool_calls": [{"index": 0, "id": "a"}]}, "finish_reason": "stop"}
+    assert (
+        orjson.loads(orjson.dumps(Chat().assemble([{"choices": [choice]}])))["choices"][0]["other"]
+        == choice["other"]
+    )
 
 
 def test_a_block_with_an_unknown_delta_is_not_assembled():

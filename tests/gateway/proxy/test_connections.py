@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -17,7 +18,7 @@ from tests.support.ports import free_port
 from tests.support.programs import require
 from tests.support.upstream import HANG, Script, answer, stream
 from tests.support.waiting import wait_for
-from tests.support.wire import DONE, ROLE, STOP, chunk
+from tests.support.wire import DONE, ROLE, STOP, Chat, chunk
 
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -165,3 +166,22 @@ def test_default_nginx_does_not_buffer_a_stream(gateway, main, tmp_path):
         finally:
             seen.set()
             nginx.terminate()
+
+
+def test_a_kept_connection_that_the_upstream_closes_is_replaced_without_a_failure(monkeypatch):
+    monkeypatch.setattr("tailspan_gateway.proxy.upstreams._STALE_WITHIN_S", 90)
+    body = json.dumps(Chat.message("Hello.")).encode()
+
+    def serve_one_request_a_connection():
+        for _ in range(2):
+            with listener.accept()[0] as connection:
+                while not connection.recv(65536).endswith(b"}"):
+                    pass
+                connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body))
+                connection.recv(65536)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve_one_request_a_connection, daemon=True).start()
+        upstream = types.SimpleNamespace(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}")
+        with run_gateway(settings_for(upstream)) as gateway:
+            assert [gateway.chat().status_code for _ in range(2)] == [200, 200]

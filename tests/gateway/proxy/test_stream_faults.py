@@ -10,7 +10,7 @@ import pytest
 from tailspan_core import names
 from tests.support.gateway import KEY, QUESTION
 from tests.support.upstream import DROP, HANG, Script, failure, json_reply, stream
-from tests.support.wire import DONE, ROLE, STOP, Chat, chunk, data, usage_chunk
+from tests.support.wire import DONE, ROLE, STOP, Chat, chunk, data, embeddings, usage_chunk
 
 CACHED = {names.INTERACTION_HEADER: "cached"}
 ERROR = data({"error": {"message": "The model fell over.", "type": "server_error"}})
@@ -244,3 +244,16 @@ def test_an_event_past_the_size_limit_ends_the_stream_with_an_error(gateway, mai
     main.script = stream(chunk(content="one"), b"data: ", *[b"x" * 2**20] * 17, HANG)
     assert b"event_too_large" in gateway.chat(stream=True).content
     assert main.requests[0].closed.wait(60)
+
+
+def test_a_reply_that_is_not_strict_json_is_passed_on_as_it_is(gateway, main):
+    main.script = json_reply({**Chat.message("Half an emoji: \ud83d"), "logprob": float("-inf")})
+    assert gateway.chat(CACHED, user="lenient").content == main.script.steps[1]
+
+
+def test_a_large_batch_of_embeddings_is_passed_on_and_its_usage_recorded(gateway, main):
+    batch = embeddings()
+    main.script = json_reply({**batch, "data": batch["data"] * 5000})
+    reply = gateway.http.post("/v1/embeddings", json={"model": "chat", "input": ["a"] * 5000})
+    assert reply.content == main.script.steps[1]
+    assert gateway.attempts(reply)[0].attributes[names.INPUT_TOKENS] == "2"

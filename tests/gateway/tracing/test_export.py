@@ -139,6 +139,15 @@ def test_with_the_collector_down_it_serves_on_counts_what_it_drops_and_later_sen
         wait_for(lambda: len(gateway.spans()) == 30)
 
 
+def test_stopping_sends_what_is_queued_though_the_first_try_fails(settings, receiver):
+    receiver.script = lambda _: Script([], 200 if len(receiver.requests) > 2 else 503)
+    environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url, "OTEL_BSP_SCHEDULE_DELAY": "3600000"}
+    with run_gateway(settings, environment=environment) as gateway:
+        gateway.chat()
+        assert receiver.requests == []
+    assert [len(from_otlp(request.raw)) for request in receiver.requests] == [6, 6, 6]
+
+
 def test_a_batch_that_is_refused_for_good_is_dropped(settings, receiver):
     receiver.script = Script([], 400)
     with run_gateway(settings, environment={"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url}) as gateway:
