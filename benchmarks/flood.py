@@ -56,9 +56,7 @@ async def _measure(label: str, gateway: Server, priority: str | None, seconds: i
 
 
 async def _run(gateway: Server, seconds: int) -> None:
-    print(
-        f"{_PER_SECOND} real-time streams a second beside {_FLOODERS} batch clients, {_SLOTS} slots (simulated)"
-    )
+    print(f"{_PER_SECOND} real-time streams/s beside {_FLOODERS} batch clients, {_SLOTS} slots (simulated)")
     idle_ms = await _measure("idle", gateway, None, seconds)
     flooded_ms = await _measure("flood, marked as batch", gateway, "batch", seconds)
     unmarked_ms = await _measure("flood, with no priority", gateway, "realtime", min(seconds, 5))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from tailspan_core.errors import InputError, TooLargeError
 
@@ -66,12 +66,10 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if len(data) > MAX_FILE_BYTES:
         raise TooLargeError(f"{path}: is larger than {MAX_FILE_BYTES // 2**20} MiB: use a sample of it")
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if match is None or "\0" in str(match):
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{path}: is not a text file: save it as CSV, in UTF-8")
-    return str(match)
+    return text
 
 
 def _rows(

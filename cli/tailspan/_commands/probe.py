@@ -73,7 +73,7 @@ def command(
     findings = findings_of(targets, samples)
     if requests < _REQUESTS_FOR_P99:
         warn(
-            f"With under {_REQUESTS_FOR_P99} requests, p99 is the slowest one. Raise --requests to see the tail."
+            f"With under {_REQUESTS_FOR_P99} requests, p99 is the slowest one. Raise --requests to see more."
         )
     if as_json:
         print_json(findings)
@@ -150,8 +150,8 @@ def _print_hedging(console: Console, findings: Findings) -> None:
             else "`hedge: auto` would not hedge on these samples."
         )
         text = (
-            f"{hedge.model}: hedging to {hedge.second} after {hedge.delay_ms:,.0f} ms (p75) would take TTFT p99 "
-            f"from {hedge.ttft_p99_ms:,.0f} to {hedge.hedged_ttft_p99_ms:,.0f} ms, "
+            f"{hedge.model}: hedging to {hedge.second} after {hedge.delay_ms:,.0f} ms (p75) "
+            f"would take TTFT p99 from {hedge.ttft_p99_ms:,.0f} to {hedge.hedged_ttft_p99_ms:,.0f} ms, "
             f"for {hedge.extra_calls:.0%} more calls. {verdict}"
         )
         console.print(printable(text), soft_wrap=True)

@@ -1,7 +1,6 @@
 """Who may call the gateway, how often, with what, and how many at once."""
 
 from datetime import timedelta
-from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from pydantic import (
@@ -10,6 +9,7 @@ from pydantic import (
     IPvAnyNetwork,
     PositiveInt,
     SecretStr,
+    TypeAdapter,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -70,6 +70,8 @@ class Jwt(Section):
             raise ValueError(
                 f"it needs {_MIN_SECRET_BYTES} bytes or more: make one with `openssl rand -hex 32`"
             )
+        if secret is not None and secret.get_secret_value().lstrip().startswith(("-----BEGIN", "ssh-")):
+            raise ValueError("this is a key file's text, not a secret: give the file as public_key")
         return secret
 
     @model_validator(mode="after")
@@ -121,8 +123,9 @@ class Shaping(ShapingRules):
     @field_validator("tokenizer")
     @classmethod
     def _from_files_folder(cls, source: str, info: ValidationInfo) -> str:
-        folder = (info.context or {}).get("folder", Path.cwd())
-        return str(folder / Path(source).expanduser()) if source.endswith(".json") else source
+        if not source.endswith(".json"):
+            return source
+        return str(TypeAdapter(LocalPath).validate_python(source, context=info.context))
 
 
 class AdmissionRules(Section):

@@ -23,6 +23,8 @@ _log = logging.getLogger(__name__)
 # A larger body is shaped in a thread, so that it cannot stall the streams in flight.
 _INLINE_BYTES = 4096
 _INLINE_BYTES_UNREAD = 65_536
+# These have a thread of their own, so that ordinary prompts do not wait behind them.
+_HUGE_BYTES = 262_144
 
 
 @dataclass(slots=True)
@@ -40,7 +42,8 @@ class Shaper:
         }
         self._counter = TokenCounter(config.shaping.tokenizer)
         self._languages: LanguageDetector | None = None
-        self._threads = ThreadPoolExecutor(2, thread_name_prefix="shaping")
+        self._usual_lane = ThreadPoolExecutor(1, thread_name_prefix="shaping")
+        self._huge_lane = ThreadPoolExecutor(1, thread_name_prefix="shaping-huge")
         self._flags = Counter(
             "tailspan_gateway_flagged_requests", "Requests that shaping flagged.", ["flag"], registry=registry
         )
@@ -55,7 +58,8 @@ class Shaper:
             self._languages = await asyncio.to_thread(LanguageDetector)
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for lane in (self._usual_lane, self._huge_lane):
+            lane.shutdown(wait=False, cancel_futures=True)
 
     def rules_for(self, call: Call) -> Shaping:
         return self._rules.get(call.interaction or "", self._general)
@@ -66,9 +70,8 @@ class Shaper:
         if len(call.raw_body) <= (_INLINE_BYTES if reads_text else _INLINE_BYTES_UNREAD):
             outcome = self._apply(call, rules)
         else:
-            outcome = await asyncio.get_running_loop().run_in_executor(
-                self._threads, self._apply, call, rules
-            )
+            lane = self._huge_lane if len(call.raw_body) > _HUGE_BYTES else self._usual_lane
+            outcome = await asyncio.get_running_loop().run_in_executor(lane, self._apply, call, rules)
         if outcome.attributes:
             self._report(call, rules, outcome.attributes)
         if outcome.refusal:

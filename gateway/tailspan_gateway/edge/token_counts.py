@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -57,8 +57,8 @@ class TokenCounter:
         """Stops soon after passing `limit`, so that the work is bounded by it and not by the input."""
         total = 0
         for text in texts:
-            for start in range(0, len(text), _PIECE):
-                total += self._count_piece(text[start : start + _PIECE])
+            for piece in _pieces(text):
+                total += self._count_piece(piece)
                 if total > limit:
                     return total
         return total
@@ -75,3 +75,14 @@ class TokenCounter:
             with self._lock:
                 self._known[hash(piece)] = count
         return count
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut before a space where there is one, since a token starts there anyway."""
+    start = 0
+    while start < len(text):
+        stop = start + _PIECE
+        if stop < len(text) and (space := text.rfind(" ", stop - _PIECE // 2, stop)) > 0:
+            stop = space
+        yield text[start:stop]
+        start = stop
