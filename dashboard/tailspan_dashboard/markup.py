@@ -17,8 +17,12 @@ from tailspan_dashboard import states, units
 ASSETS = Path(__file__).with_name("assets")
 
 
+def render(template: str, **context: object) -> str:
+    return _environment().get_template(f"{template}.html").render(context)
+
+
 def show(template: str, **context: object) -> None:
-    _place(_environment().get_template(f"{template}.html").render(context))
+    _place(render(template, **context))
 
 
 def notice(tone: states.Tone, title: str, text: str | None = None) -> None:

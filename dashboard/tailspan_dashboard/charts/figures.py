@@ -1,5 +1,6 @@
 """What all charts share: their layout, their escaping, and dragging to pick a time range."""
 
+import contextlib
 import html
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -113,7 +114,5 @@ def plot(figure: go.Figure, key: str, description: str) -> None:
 def _zoom(key: str) -> None:
     for box in st.session_state[key].selection.box:
         start, end = sorted(str(edge).partition(".")[0] for edge in box["x"])
-        try:
+        with contextlib.suppress(InputError):  # a drag of under a second
             controls.set_window(parse_window(None, start, end, datetime.now(UTC)))
-        except InputError:
-            st.toast("Drag across a wider range to zoom in.")

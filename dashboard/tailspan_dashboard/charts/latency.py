@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from tailspan_core.budget import Objective
 from tailspan_core.records.report import Breakdown
-from tailspan_core.records.series import Point, Series
+from tailspan_core.records.series import Series
 from tailspan_core.windows import Window
 from tailspan_core.wording import format_percentile
 from tailspan_dashboard import colours, units
@@ -25,9 +25,8 @@ def percentiles_over_time(
     series: Series, objective: Objective, target_ms: float | None, window: Window
 ) -> go.Figure:
     figure = timeline(window)
-    steps = _with_gaps(series)
-    times = [_middle(series, start, window) for start in steps]
-    figures = [point and getattr(point, objective) for point in steps.values()]
+    times = _middles(series, window)
+    figures = [getattr(point, objective) for point in series.points]
     for name, line in _LINES.items():
         figure.add_scatter(
             x=times,
@@ -50,7 +49,7 @@ def stages_over_time(
     steps = [getattr(point, f"{objective}_stages_ms") for point in series.points]
     for stage in _stages_in(steps):
         figure.add_bar(
-            x=[_middle(series, point.start, window) for point in series.points],
+            x=_middles(series, window),
             y=[step.get(stage) for step in steps],
             width=series.step_s * 900,
             name=label(stage),
@@ -96,17 +95,8 @@ def _stages_in(parts: Sequence[Mapping[str, float]]) -> list[str]:
     return [stage for stage in listed if any(part.get(stage) for part in parts)]
 
 
-def _middle(series: Series, start: datetime, window: Window) -> datetime:
-    """The middle of the part of a step that lies in the window."""
-    first, last = max(start, window.start), min(start + timedelta(seconds=series.step_s), window.end)
-    return axis_time(first + (last - first) / 2)
-
-
-def _with_gaps(series: Series) -> dict[datetime, Point | None]:
-    """A step with no requests breaks the line, which would otherwise draw figures that nobody measured."""
+def _middles(series: Series, window: Window) -> list[datetime]:
+    """The middle of the part of each step that lies in the window."""
     step = timedelta(seconds=series.step_s)
-    steps: dict[datetime, Point | None] = {}
-    for point in series.points:
-        steps[point.start] = point
-        steps[point.start + step] = None
-    return steps
+    parts = [(max(point.start, window.start), min(point.start + step, window.end)) for point in series.points]
+    return [axis_time(first + (last - first) / 2) for first, last in parts]

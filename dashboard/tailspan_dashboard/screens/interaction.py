@@ -92,7 +92,7 @@ def _breakdown(
             window = visit.view.window
             figure = latency.stages_over_time(series, objective, report.target_ms, window, visit.colours)
             figures.mark_changes(figure, changes, visit.view.window)
-            figures.plot(figure, "over-time", "Time in each stage for the slowest requests, over time")
+            figures.plot(figure, "over-time", "Time in each stage at the budget's percentile, over time")
 
 
 def _as_csv(slow: SlowRequests) -> bytes:
