@@ -3,7 +3,8 @@
 from functools import cached_property
 
 from tailspan_budgets.analysis.tuning.evidence import Evidence, Goal, newest
-from tailspan_budgets.analysis.tuning.proposal import cutoff_curve, fit_rule, recommend, threshold_curve
+from tailspan_budgets.analysis.tuning.proposal import cutoff_curve, recommend, threshold_curve
+from tailspan_budgets.analysis.tuning.risk import fit_rule
 from tailspan_budgets.tuner.journal import Item
 from tailspan_budgets.tuner.policies import Revision, State
 from tailspan_core.config.cache import TunerMode

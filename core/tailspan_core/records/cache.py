@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from tailspan_core.config.cache import CacheMode, CacheRules, TunerMode
 from tailspan_core.records.base import Ms, Record
@@ -130,6 +130,8 @@ class CacheTunings(Record):
 
 
 class CacheEdit(Record):
+    model_config = ConfigDict(defer_build=False)
+
     revision: int = Field(ge=0, le=2**31, description="The revision that the edit started from.")
     reason: str = Field(default="", max_length=1000)
 
@@ -143,6 +145,8 @@ class CacheRevert(CacheEdit):
 
 
 class WrongHit(Record):
+    model_config = ConfigDict(defer_build=False)
+
     trace_id: str = Field(pattern=r"^[0-9a-fA-F]{32}$")
 
 

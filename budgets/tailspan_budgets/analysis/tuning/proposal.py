@@ -3,38 +3,14 @@
 import numpy as np
 
 from tailspan_budgets.analysis.tuning.evidence import Evidence, Floats
+from tailspan_budgets.analysis.tuning.risk import fit_rule, honest_risks
 from tailspan_core.records.cache import EXACT_ONLY, CurvePoint, LearnedRule, MatchPolicy, Recommendation
 
-_AIM = 0.7  # of the budget: the rest is for chance, and for errors that the judge misses
-_FEWEST_OF_EACH = 15  # verdicts, right and wrong, for a fit
-_WEIGHT_POWER = 0.5
-_FREEDOM = 0.3
+_AIM = 0.8  # of the budget: the rest is for chance, and for errors that the judge misses
 _WORTHWHILE_GAIN = 0.01
 _PRIOR_ERRORS = 3  # how firmly the model's own estimate holds against the verdicts
-_CUTOFFS = tuple(float(f"{cutoff:.3g}") for cutoff in np.geomspace(0.4, 0.002, 60))
+_CUTOFFS = tuple(float(f"{cutoff:.3g}") for cutoff in np.geomspace(0.3, 0.002, 60))
 _THRESHOLDS = tuple(round(0.5 + step * 0.005, 3) for step in range(101))
-
-
-def fit_rule(evidence: Evidence) -> LearnedRule | None:
-    """Nothing until there are enough verdicts of both kinds. Its cut-off is yet to be chosen."""
-    from sklearn.linear_model import LogisticRegression
-
-    judged = ~evidence.reported
-    features, wrong = evidence.features[judged], evidence.wrong[judged]
-    if min(wrong.sum(), (~wrong).sum()) < _FEWEST_OF_EACH:
-        return None
-    centre, spread = features.mean(axis=0), features.std(axis=0) + 1e-3
-    # Full weights would let one shadow check sway the fit, and none would neglect the requests that are served.
-    weights = evidence.weights[judged] ** _WEIGHT_POWER
-    model = LogisticRegression(C=_FREEDOM, solver="newton-cholesky").fit(
-        (features - centre) / spread, wrong, weights
-    )
-    slopes = model.coef_[0] / spread
-    return LearnedRule(
-        intercept=round(float(model.intercept_[0] - slopes @ centre), 4),
-        weights={name: round(float(slope), 4) for name, slope in zip(evidence.names, slopes, strict=True)},
-        cutoff=0,
-    )
 
 
 def recommend(evidence: Evidence, current: MatchPolicy) -> Recommendation | None:
@@ -43,7 +19,7 @@ def recommend(evidence: Evidence, current: MatchPolicy) -> Recommendation | None
     if evidence.requests < evidence.goal.pace.warm_up:
         return None
     rule = fit_rule(evidence)
-    risks = evidence.risks(rule) if rule else _flat_risks(evidence)
+    risks = honest_risks(evidence)
     if rules.mode == "learned" and rule:
         choices = [_learned(evidence, rule, cutoff) for cutoff in _CUTOFFS]
     else:
@@ -86,11 +62,6 @@ def _learned(evidence: Evidence, rule: LearnedRule, cutoff: float) -> MatchPolic
     return MatchPolicy(
         threshold=evidence.goal.baseline.threshold, rule=rule.model_copy(update={"cutoff": cutoff})
     )
-
-
-def _flat_risks(evidence: Evidence) -> Floats:
-    """Without a model, a wrong verdict stands for itself, and a right one keeps a little doubt."""
-    return np.where(evidence.wrong, 1.0, 0.5 / (1 + len(evidence.checks)))
 
 
 def _predicted_wrong(evidence: Evidence, policy: MatchPolicy, risks: Floats) -> float:

@@ -36,6 +36,7 @@ INTERCHANGEABLE_ROLES = frozenset(
         "/at /of /for /to /about at/of at/for of/for at/about of/about to/for to/of with/by at/with"
     )
 )
+FORM_WORDS = DETERMINERS.union(AUXILIARIES, FILLERS, PRONOUNS, ROLES)
 
 PAST = words("was were did had been ago")
 PASSIVE_AUXILIARIES = words("am is are was were be been being get gets got getting")
@@ -95,7 +96,7 @@ PHRASES = tuple(
             rf"(?:{_ASK} )?(?:tell me(?: about)?|let me know|explain(?: to me)?|describe)|{_WISH} to know",
             "what",
         ),
-        (_START + rf"(?:{_ASK} |please )?(?:give me|show me|list)", "what"),
+        (_START + rf"(?:{_ASK} |please )?(?:give me|show me|show|list)", "what"),
         (rf"(?:{_ASK} )?help me(?: to| with)?|i need help(?: to| with)?", "how"),
         (_START + rf"{_WISH} to|{_ASK}", ""),
         (_START + r"(?:please )?(?:if|whether)(?= [^,]*$)", "is"),
@@ -127,7 +128,16 @@ PHRASES = tuple(
         (r"what (?:does|do|will|would) (.{1,80}?) cost", r"what cost \1"),
         (r"where (?:is|are) (.{1,80}?) (?:located|situated)", r"where is \1"),
         (r"how (?:does|do) (.{1,60}?) differ from", r"what difference between \1 and"),
-        (r"(?:is|are|am) going to", "will"),
+        (r"(?:is|are|am)((?: \S+){0,4}?) going to(?= [a-z]+(?<!\bthe)(?<!\bmy) [.?])", r"will\1"),
+        (r"(?:is|are|am) going to(?= be | get | have )", "will"),
+        (r"need not|neednt", "not must"),
+        (r"a few|a couple of", "several"),
+        (r"a little", "somewhat"),
+        (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d)\b)", "only"),
+        (r"how far away", "how far"),
+        (r"how (?:tall|high) (is|are)", r"what \1 height"),
+        (r"(what is .{1,60}?) like(?= (?:in|at|on|today|tomorrow)\b)", r"\1"),
+        (r"non (\w+)", r"non\1"),
         (r"in order to|so that i can", "to"),
         (r"right now|at the moment|at present", "now"),
         (r"(?:turn|switch) on", "enable"),

@@ -24,7 +24,7 @@ class Term(NamedTuple):
     word: str
     role: str  # the preposition before it
     link: str  # what joins it to the term before
-    owner: str
+    owner: str  # with `s` for a plural, since `my file` is not `my files`
     passive: bool
     clause: int
 
@@ -42,8 +42,8 @@ class Reading:
     negated: bool
     asks: frozenset[str]  # question words, or `whether`
     pronouns: tuple[str, ...]
-    moods: frozenset[str]  # past, future, present, can, or
-    cased: frozenset[str]
+    moods: frozenset[str]  # past, future, present, can, or, still, yet
+    spellings: dict[str, str]
     verbatim: tuple[str, ...]  # what is quoted, or talked about as words
 
 
@@ -73,16 +73,24 @@ def read(text: str) -> Reading:
         asks=frozenset(parser.asks),
         pronouns=tuple(dict.fromkeys(parser.pronouns)),
         moods=frozenset(parser.moods),
-        cased=tokens.cased,
+        spellings=_spellings(tokens),
         verbatim=tokens.quotes or _talked_about(written),
     )
 
 
 def is_number(word: str) -> bool:
-    """Or an identifier: anything with a digit or a mark in it."""
-    return (
-        word in vocabulary.QUANTITIES or (len(word) > 1 and not word.rstrip("_").isalpha()) or word.isdigit()
-    )
+    """Or an identifier or an operator: anything with a digit or a mark in it."""
+    return word in vocabulary.QUANTITIES or not word.rstrip("_").isalpha()
+
+
+def _spellings(tokens: Tokens) -> dict[str, str]:
+    """`Mondays` is `Monday` and `ATMs` is `ATM`, but `Stevens` is not `Steven`."""
+    spellings = {meaning(word): written for word, written in tokens.spellings.items()}
+    return {
+        word: written[:-1] if written[:-1].isupper() and written[-1] == "s" and len(written) > 2 else written
+        for word, written in spellings.items()
+        if word not in vocabulary.DATES and word not in ("usa", "uk")
+    }
 
 
 def _periods(terms: tuple[Term, ...]) -> set[str]:
@@ -137,7 +145,7 @@ class _Parser:
             if self._opening or word not in ("which", "who"):
                 self.asks.add(grammar.QUESTION_WORDS[word])
         elif word in grammar.PRONOUNS:
-            self.pronouns.append(word if self._role != "from" else f"from {word}")
+            self.pronouns.append(word if self._role in ("", "to") else f"{self._role} {word}")
             self._role = ""
         elif word in grammar.OWNERS:
             self._owner, self._link = grammar.OWNERS[word], self._link or "the"
@@ -149,6 +157,7 @@ class _Parser:
             word == "this" and meaning(following) in vocabulary.PERIODS
         ):
             self._link = self._link or "the"
+            self._owner = "this" if word in ("this", "these", "those") else ""
         elif word in grammar.FILLERS:
             return
         elif word not in grammar.AUXILIARIES and word not in ("for", "of", "at", "with", "about"):
@@ -162,8 +171,8 @@ class _Parser:
         for mood, signs in (("past", grammar.PAST), ("can", _ABILITY), ("present", _COPULAS)):
             if word in signs:
                 self.moods.add(mood)
-        if word == "will":
-            self.moods.add("future")
+        if word in ("will", "still", "yet"):
+            self.moods.add("future" if word == "will" else word)
 
     def _start_clause(self, word: str) -> None:
         self._link = grammar.CONJUNCTIONS.get(word, "if" if word == "when" else ".")
@@ -180,13 +189,9 @@ class _Parser:
         # After a determiner it is an adjective: `a stolen card`.
         if participle and not passive and self._link != "the":
             self.moods.add("past")
-        term = Term(
-            sys.intern(meaning(word)),
-            self._role,
-            self._link,
-            self._owner,
-            passive and self._link != "the",
-            self._clause,
+        owner = self._owner + "s" if self._owner and word[-1] == "s" else self._owner
+        passive = passive and self._link != "the"
+        self.terms.append(
+            Term(sys.intern(meaning(word)), self._role, self._link, owner, passive, self._clause)
         )
-        self.terms.append(term)
         self._role = self._link = self._owner = ""

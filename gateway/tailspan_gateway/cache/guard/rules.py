@@ -12,31 +12,50 @@ _AMOUNTS = frozenset(map(vocabulary.meaning, ("much", "many", "long", "often")))
 
 def strict_objection(ours: Reading, theirs: Reading) -> str | None:
     """Whatever differs must be known to be harmless: a filler, an inflection, a synonym or a moved phrase."""
-    if objection := factual_objection(ours, theirs):
+    if objection := _factual_objection(ours, theirs):
         return objection
     if ours.plain == theirs.plain:
         return None
-    if (
-        Counter(term.word for term in ours.terms) != Counter(term.word for term in theirs.terms)
-        or not ours.terms
-    ):
+    if not ours.terms or Counter(t.word for t in ours.terms) != Counter(t.word for t in theirs.terms):
         return "wording"
     if _asks_otherwise(ours, theirs):
         return "question"
-    if _in_another_mood(ours, theirs):
-        return "tense"
-    if ours.pronouns and theirs.pronouns and not _one_starts_the_other(ours.pronouns, theirs.pronouns):
-        return "roles"
-    if structure.has_other_roles(ours, theirs):
-        return "roles"
-    return "negation" if structure.has_other_scope(ours, theirs) else None
+    return _structural_objection(ours, theirs) or ("tense" if _in_another_mood(ours, theirs) else None)
 
 
-def factual_objection(ours: Reading, theirs: Reading) -> str | None:
-    """The wording may differ, but no fact in it."""
+def learned_objection(ours: Reading, theirs: Reading) -> str | None:
+    """The wording may differ, but no fact in it. Where only small words differ, those are the point."""
+    if objection := _factual_objection(ours, theirs):
+        return objection
+    differing = ours.words ^ theirs.words
+    if not differing <= vocabulary.SMALL_WORDS:
+        return None
+    return _structural_objection(ours, theirs) or ("wording" if differing else strict_objection(ours, theirs))
+
+
+def has_opposites(ours: Set[str], theirs: Set[str]) -> bool:
+    sides = (ours - theirs, theirs - ours)
+    return any(
+        not other.isdisjoint(vocabulary.opposites(word))
+        for one, other in (sides, sides[::-1])
+        for word in one
+    )
+
+
+def substitute(ours: Reading, theirs: Reading) -> str | None:
+    """Our word, where the texts are alike but for one word in the place of another: `gold` for `silver`."""
+    if len(ours.terms) != len(theirs.terms) or len(ours.terms) < 2:
+        return None
+    changed = [
+        one.word for one, other in zip(ours.terms, theirs.terms, strict=True) if one.word != other.word
+    ]
+    return changed[0] if len(changed) == 1 else None
+
+
+def _factual_objection(ours: Reading, theirs: Reading) -> str | None:
     if ours.verbatim != theirs.verbatim:
         return "quotation"
-    if any(one != other and one.lower() == other.lower() for one in ours.cased for other in theirs.cased):
+    if any(theirs.spellings.get(word, written) != written for word, written in ours.spellings.items()):
         return "name"
     if not (ours.english and theirs.english):
         return None if ours.plain == theirs.plain else "language"
@@ -53,24 +72,15 @@ def factual_objection(ours: Reading, theirs: Reading) -> str | None:
         return "opposite"
     alike = len(ours.words & theirs.words) >= _MOSTLY * max(len(ours.words), len(theirs.words))
     swapped = structure.has_reversed_direction(ours, theirs) or (alike and structure.has_swap(ours, theirs))
-    return "roles" if swapped else None
+    return "swap" if swapped else None
 
 
-def has_opposites(ours: Set[str], theirs: Set[str]) -> bool:
-    only_ours, only_theirs = ours - theirs, theirs - ours
-    return any(not only_theirs.isdisjoint(vocabulary.opposites(word)) for word in only_ours) or any(
-        not only_ours.isdisjoint(vocabulary.opposites(word)) for word in only_theirs
-    )
-
-
-def substitute(ours: Reading, theirs: Reading) -> str | None:
-    """Our word, where the texts are alike but for one word in the place of another: `gold` for `silver`."""
-    if len(ours.terms) != len(theirs.terms) or len(ours.terms) < 2:
-        return None
-    changed = [
-        one.word for one, other in zip(ours.terms, theirs.terms, strict=True) if one.word != other.word
-    ]
-    return changed[0] if len(changed) == 1 else None
+def _structural_objection(ours: Reading, theirs: Reading) -> str | None:
+    if ours.pronouns[: len(theirs.pronouns)] != theirs.pronouns[: len(ours.pronouns)]:
+        return "roles"
+    if structure.has_other_roles(ours, theirs):
+        return "roles"
+    return "scope" if structure.has_other_scope(ours, theirs) else None
 
 
 def _asks_otherwise(ours: Reading, theirs: Reading) -> bool:
@@ -82,14 +92,10 @@ def _asks_otherwise(ours: Reading, theirs: Reading) -> bool:
 
 def _in_another_mood(ours: Reading, theirs: Reading) -> bool:
     differing = ours.moods ^ theirs.moods
-    if "past" in differing or "or" in differing or {"future", "present"} <= differing:
+    if differing & {"past", "or"} or {"future", "present"} <= differing or {"still", "yet"} <= differing:
         return True
     if "can" not in differing:
         return False
-    # `Where can I pay?` is `Where do I pay?`, but `Can I pay?` is not `Do I pay?`, nor is `How much can I pay?`.
+    # `Where can I pay?` is `Where do I pay?`, but `How much can I pay?` is not `How much do I pay?`.
     amounts = not ours.words.isdisjoint(_AMOUNTS)
     return amounts or ours.asks == theirs.asks == {"whether"} or bool(differing & {"future", "present"})
-
-
-def _one_starts_the_other(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
-    return ours[: len(theirs)] == theirs[: len(ours)]

@@ -1,5 +1,6 @@
 """Whether the words that two texts share play the same parts in both."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,6 +8,8 @@ from itertools import pairwise
 from tailspan_gateway.cache.guard import grammar, vocabulary
 from tailspan_gateway.cache.guard.reading import Reading, Term, is_number
 
+_PERSONAL_SUBJECT = re.compile(r"\b(?:do|can) (?:i|you)\b")
+_INVERTED = re.compile(rf"(?:(?:why|what|how) )?(?:{'|'.join(grammar.AUXILIARIES)}) not ")
 _SYMMETRIC_LINKS = ("and", "or", ".")
 _SCOPED = vocabulary.NEGATIONS | {vocabulary.meaning("only")}
 _FLOATING = _SCOPED | {vocabulary.meaning(word) for word in ("must", "should", "cost", "now")}
@@ -14,7 +17,7 @@ _FLOATING = _SCOPED | {vocabulary.meaning(word) for word in ("must", "should", "
 
 def paired(ours: Reading, theirs: Reading) -> list[tuple[int, int]]:
     """The places of each shared term in both texts, in our order. Repeats pair off in turn."""
-    places = dict(map(reversed, enumerate(_numbered(theirs.terms))))  # type: ignore[arg-type]
+    places = {term: place for place, term in enumerate(_numbered(theirs.terms))}
     return [(place, places[term]) for place, term in enumerate(_numbered(ours.terms)) if term in places]
 
 
@@ -55,7 +58,11 @@ def has_reversed_direction(ours: Reading, theirs: Reading) -> bool:
 def has_other_roles(ours: Reading, theirs: Reading) -> bool:
     for here, there in paired(ours, theirs):
         one, other = ours.terms[here], theirs.terms[there]
-        if one.passive != other.passive or (one.owner and other.owner and one.owner != other.owner):
+        if one.passive != other.passive and not _is_impersonal(
+            *((ours, theirs) if one.passive else (theirs, ours))
+        ):
+            return True
+        if one.owner and other.owner and one.owner != other.owner:
             return True
         if not _roles_agree(one, other, is_name=one.word in ours.names | theirs.names):
             return True
@@ -92,6 +99,13 @@ def _roles_agree(one: Term, other: Term, *, is_name: bool) -> bool:
     return len(classes) == 1 or classes in grammar.INTERCHANGEABLE_ROLES
 
 
+def _is_impersonal(passive: Reading, active: Reading) -> bool:
+    """`Which cards are accepted?` for `Which cards do you accept?`: the passive only leaves out who does it."""
+    has_subject = not passive.terms[0].passive and not passive.pronouns
+    has_agent = any(term.role == "by" for term in passive.terms)
+    return has_subject and not has_agent and _PERSONAL_SUBJECT.search(active.plain) is not None
+
+
 def _same_clause(ours: Reading, theirs: Reading, word: str) -> bool:
     conditional = {term.clause for term in theirs.terms if term.link == "if"}
     return any(term.word == word and term.clause in conditional for term in theirs.terms)
@@ -101,5 +115,5 @@ def _governed(reading: Reading, place: int) -> set[str]:
     """The next term; in `Why isn't my card working?`, where the subject comes between, any of the clause."""
     clause = reading.terms[place].clause
     rest = [term for term in reading.terms[place + 1 :] if term.clause == clause]
-    inverted = place == 0 and reading.asks and reading.terms[0].word in vocabulary.NEGATIONS
+    inverted = place == 0 and _INVERTED.match(reading.plain)
     return {term.word for term in (rest if inverted else rest[:1])} or {""}

@@ -14,6 +14,8 @@ _AMERICAN = {"our": "or", "is": "iz", "re": "er"}
 
 def stem(word: str) -> str:
     """Joins the forms of one word, but not `employer` with `employee`, nor `universe` with `university`."""
+    if not word.isalpha():
+        return word
     word = _BRITISH.sub(lambda found: _AMERICAN[found[0]], IRREGULAR_PASTS.get(word, word))
     root: str = _STEMMER.stemWord(word)
     bare = _INFLECTION.sub("", word)
@@ -22,37 +24,37 @@ def stem(word: str) -> str:
 
 
 _SYNONYMS = """
-    change modify alter edit update amend adjust | delete remove erase | buy purchase | get receive obtain
-    find locate | start begin commence | end finish | fix repair resolve solve troubleshoot | pick choose select
-    create make generate | show display appear | see view check | help assist assistance | must need require
-    cost price pricing | fee charge | problem issue trouble difficulty | extra additional | think believe | allow permit let | error mistake | wrong incorrect | correct proper
-    big large | small little | fast quick rapid | easy simple | hard difficult | cheap inexpensive | near nearby
-    nearest closest | biggest largest | fastest quickest | easiest simplest | bigger larger | faster quicker
-    maximum max | minimum min | enable activate activation | disable deactivate | accept take
-    decline reject refuse deny | book reserve | booking reservation | cancel cancellation terminate
-    verify verification confirm | deliver delivery ship | arrive come arrival | pay payment | use utilize usage
-    connect link | install installation | setup configure configuration | restart reboot | recover retrieve restore
-    reply respond | answer response | recommend suggest recommendation suggestion | calculate compute calculation
-    convert conversion | explain explanation | summarize summary | describe description | happen occur
-    increase raise boost | decrease reduce lower | improve enhance | prevent avoid | keep retain | try attempt
-    contact reach | include contain | work function | renew renewal | expire expiry expiration | register enroll enrol
-    withdraw withdrawal | transfer move | refund reimburse reimbursement | replace replacement | tip advice
-    benefit advantage | drawback disadvantage downside | symptom sign | main primary major key | kind type sort
-    app application | info information detail | photo picture image | movie film | car automobile vehicle
-    phone telephone cellphone smartphone | tv television | pc computer | shop store | child kid children
-    doctor physician | medicine medication | parcel package | bag baggage luggage | trip journey | holiday vacation
-    abroad overseas internationally | home house | item product | staff employee | company firm | boss manager
-    person people | someone somebody anyone anybody | something anything | everyone everybody | all every
-    site website | ad advert advertisement | fridge refrigerator | bike bicycle | math maths mathematics
-    license licence | gray grey | program programme | catalog catalogue | tire tyre
-    not no never | dollar $ usd | euro € eur | pound £ gbp | yen ¥ jpy | percent % | plus + | times ×
-    kilometer km | kilogram kg kilo | centimeter cm | millimeter mm | milliliter ml | lb lbs | ounce oz
-    foot feet ft | hour hr hrs | minute mins | second secs | gigabyte gb | megabyte mb | terabyte tb
-    january jan | february feb | august aug | september sep sept | october oct | november nov | december dec
+    change/modify/alter/edit/update/amend/adjust delete/remove/erase buy/purchase get/receive/obtain
+    find/locate start/begin/commence end/finish fix/repair/resolve/solve/troubleshoot pick/choose/select
+    create/make/generate show/display/appear see/view/check help/assist/assistance must/need/require
+    cost/price/pricing fee/charge problem/issue/trouble/difficulty extra/additional think/believe
+    allow/permit/let error/mistake wrong/incorrect correct/proper often/frequently big/large small/little
+    fast/quick/rapid easy/simple hard/difficult cheap/inexpensive near/nearby nearest/closest
+    biggest/largest fastest/quickest easiest/simplest bigger/larger faster/quicker maximum/max minimum/min
+    enable/activate/activation disable/deactivate accept/take decline/reject/refuse/deny book/reserve
+    booking/reservation cancel/cancellation/terminate verify/verification/confirm deliver/delivery/ship
+    arrive/come/arrival pay/payment use/utilize/usage connect/link install/installation
+    setup/configure/configuration restart/reboot recover/retrieve/restore reply/respond answer/response
+    recommend/suggest/recommendation/suggestion calculate/compute/calculation convert/conversion
+    explain/explanation summarize/summary describe/description happen/occur increase/raise/boost
+    decrease/reduce/lower improve/enhance prevent/avoid keep/retain try/attempt contact/reach
+    include/contain work/function renew/renewal expire/expiry/expiration register/enroll/enrol
+    withdraw/withdrawal transfer/move refund/reimburse/reimbursement replace/replacement tip/advice
+    benefit/advantage drawback/disadvantage/downside symptom/sign main/primary/major/key kind/type/sort
+    app/application info/information/detail photo/picture/image movie/film car/automobile/vehicle
+    phone/telephone/cellphone/smartphone tv/television pc/computer shop/store child/kid/children
+    doctor/physician medicine/medication parcel/package bag/baggage/luggage trip/journey holiday/vacation
+    abroad/overseas/internationally home/house item/product staff/employee company/firm boss/manager
+    person/people someone/somebody/anyone/anybody something/anything everyone/everybody all/every
+    site/website ad/advert/advertisement fridge/refrigerator bike/bicycle math/maths/mathematics
+    license/licence gray/grey program/programme catalog/catalogue tire/tyre not/no/never dollar/$/usd
+    euro/€/eur pound/£/gbp yen/¥/jpy percent/% plus/+ times/× kilometer/km kilogram/kg/kilo centimeter/cm
+    millimeter/mm milliliter/ml lb/lbs ounce/oz foot/feet/ft hour/hr/hrs minute/mins second/secs
+    gigabyte/gb megabyte/mb terabyte/tb january/jan february/feb august/aug september/sep/sept october/oct
+    november/nov december/dec
 """
-_SAME = {
-    stem(word): stem(group.split()[0]) for group in re.split(r"[|\n]", _SYNONYMS) for word in group.split()
-}
+_GROUPS = [group.split("/") for group in _SYNONYMS.split()]
+_SAME = {stem(word): stem(group[0]) for group in _GROUPS for word in group}
 
 
 def meaning(word: str) -> str:
@@ -61,17 +63,18 @@ def meaning(word: str) -> str:
 
 
 _OPPOSITES = """
-    enable/disable increase/decrease add/delete create/delete open/close start/stop start/end buy/sell send/get
-    deposit/withdraw import/export upload/download upgrade/downgrade login/logout before/after early/late
-    above/below over/under more/less more/fewer most/least maximum/minimum high/low highest/lowest higher/lower
-    best/worst better/worse good/bad big/small biggest/smallest long/short longest/shortest fast/slow hot/cold
-    cheap/expensive cheapest/priciest first/last next/previous next/last old/new oldest/newest left/right up/down
-    north/south east/west accept/decline approve/decline allow/block include/exclude win/lose gain/lose
-    lend/borrow arrive/depart arrive/leave join/leave show/hide push/pull encrypt/decrypt encode/decode
-    inside/outside indoor/outdoor internal/external inbound/outbound incoming/outgoing public/private
-    domestic/international online/offline credit/debit true/false correct/wrong pass/fail succeed/fail
-    benefit/drawback pro/con positive/negative profit/loss male/female man/woman adult/child pause/resume
-    book/cancel renew/cancel input/output ascending/descending plus/minus multiply/divide safe/dangerous
+    enable/disable increase/decrease add/delete create/delete open/close start/stop start/end buy/sell
+    send/get deposit/withdraw import/export upload/download upgrade/downgrade login/logout before/after
+    early/late above/below over/under more/less more/fewer most/least maximum/minimum high/low
+    highest/lowest higher/lower best/worst better/worse good/bad big/small biggest/smallest long/short
+    longest/shortest fast/slow hot/cold cheap/expensive cheapest/priciest first/last next/previous
+    next/last old/new oldest/newest left/right up/down north/south east/west accept/decline
+    approve/decline allow/block include/exclude win/lose gain/lose lend/borrow arrive/depart arrive/leave
+    join/leave show/hide push/pull encrypt/decrypt encode/decode inside/outside indoor/outdoor
+    internal/external inbound/outbound incoming/outgoing public/private domestic/international
+    online/offline credit/debit true/false correct/wrong pass/fail succeed/fail benefit/drawback pro/con
+    positive/negative profit/loss male/female man/woman adult/child pause/resume book/cancel renew/cancel
+    input/output ascending/descending plus/minus multiply/divide safe/dangerous
 """
 _PAIRS = [tuple(map(meaning, pair.split("/"))) for pair in words(_OPPOSITES)]
 _OPPOSITE = {one: frozenset(other for first, other in _PAIRS if first == one) for one, _ in _PAIRS}
@@ -85,6 +88,17 @@ def opposites(word: str) -> frozenset[str]:
 
 NEGATIONS = frozenset(map(meaning, words("not without none nothing nobody neither nor except unless")))
 
+SMALL_WORDS = NEGATIONS.union(
+    map(
+        meaning,
+        words(
+            "he she him her his all each both either only must should out off up down over under above below "
+            "before after until since from between within during against than more less most least again "
+            "already"
+        ),
+    )
+)
+
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 )
@@ -94,7 +108,9 @@ NUMBERS = (
     | {word: str(20 + 10 * place) for place, word in enumerate(_TENS.split())}
     | {"1st": "first", "2nd": "second", "3rd": "third"}
 )
-QUANTITIES = frozenset(map(meaning, words("hundred thousand million billion dozen half quarter third")))
+QUANTITIES = frozenset(
+    map(meaning, words("hundred thousand million billion dozen half quarter third once twice thrice"))
+)
 DATES = frozenset(
     map(
         meaning,

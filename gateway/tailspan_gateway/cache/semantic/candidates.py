@@ -9,13 +9,14 @@ import numpy as np
 
 from tailspan_core.records.cache import COSINE, PASSES_LEARNED, PASSES_STRICT
 from tailspan_gateway.cache.guard.reading import Reading
-from tailspan_gateway.cache.guard.rules import factual_objection, strict_objection, substitute
+from tailspan_gateway.cache.guard.rules import learned_objection, strict_objection, substitute
 from tailspan_gateway.cache.semantic.groups import Group, Question
 from tailspan_gateway.routing.encoder import Vector
 
 Neighbour = tuple[Question, float]
 
 LOWEST_COSINE = 0.5
+_REVERSALS = ("swap", "opposite", "scope")  # of the nearest question, which no other makes up for
 _VOTE_SHARPNESS = 20
 _WIDEST_MARGIN = 0.3
 
@@ -101,9 +102,9 @@ def _witness(
     swapped_in = (substitute(reading, question.reading) for question in near)
     if any(word is not None and word not in group.words for word in swapped_in):
         return None
-    if factual_objection(reading, near[0].reading) in ("roles", "opposite"):
+    if learned_objection(reading, near[0].reading) in _REVERSALS:
         return None
-    if all(factual_objection(reading, question.reading) for question in near):
+    if all(learned_objection(reading, question.reading) for question in near):
         return None
     alive = (question for question in near + group.recent[::-1] if has_answer(question.key))
-    return next((question for question in alive if not factual_objection(reading, question.reading)), None)
+    return next((question for question in alive if not learned_objection(reading, question.reading)), None)

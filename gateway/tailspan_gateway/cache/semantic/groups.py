@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tailspan_gateway.cache.guard.reading import Reading
 from tailspan_gateway.cache.semantic.answers import Answer
 from tailspan_gateway.routing.encoder import Vector
@@ -17,6 +19,7 @@ class Group:
     words: frozenset[str]  # that its questions have used
     recent: list["Question"] = field(default_factory=list)
     examples: list[Answer] = field(default_factory=list)  # in different wordings
+    vectors: Vector | None = None  # of the examples
     size: int = 1
     right: int = 0  # checks of its answer as the one to serve
     wrong: int = 0
@@ -29,19 +32,25 @@ class Group:
             group = group.merged_into
         return group
 
+    def add_example(self, answer: Answer) -> None:
+        is_new = all(answer.digest != known.digest for known in self.examples)
+        if answer.vector is not None and is_new and len(self.examples) < _EXAMPLES:
+            self.examples.append(answer)
+            row = answer.vector[None]
+            self.vectors = row if self.vectors is None else np.concatenate([self.vectors, row])
+
     def merge(self, other: "Group") -> "Group":
         kept, gone = (self, other) if self.size >= other.size else (other, self)
         kept.question_sum = kept.question_sum + gone.question_sum
         if len(kept.words) < _WORDS:
             kept.words |= gone.words
         kept.recent = sorted(kept.recent + gone.recent, key=lambda question: question.stored_at_s)[-_RECENT:]
-        known = {answer.digest for answer in kept.examples}
-        kept.examples += [answer for answer in gone.examples if answer.digest not in known]
-        del kept.examples[_EXAMPLES:]
+        for answer in gone.examples:
+            kept.add_example(answer)
         kept.size += gone.size
         kept.right += gone.right
         kept.wrong += gone.wrong
-        gone.merged_into, gone.recent, gone.examples = kept, [], []
+        gone.merged_into, gone.recent, gone.examples, gone.vectors = kept, [], [], None
         return kept
 
 

@@ -10,7 +10,7 @@ from tailspan_gateway.cache.keys import Label
 from tailspan_gateway.cache.semantic.answers import Answer
 from tailspan_gateway.cache.semantic.candidates import Candidate, Neighbour, choose
 from tailspan_gateway.cache.semantic.groups import Group, Question
-from tailspan_gateway.cache.semantic.judge import same_answer
+from tailspan_gateway.cache.semantic.judge import Judge
 from tailspan_gateway.cache.semantic.neighbours import Neighbours
 from tailspan_gateway.routing.encoder import Vector
 
@@ -31,13 +31,35 @@ class Search:
 class _Scope:
     label: Label
     index: Neighbours[Question]
+    judge: Judge = field(default_factory=Judge)
     by_answer: dict[bytes, Question] = field(default_factory=dict)
+
+    def place(self, question: Question, answer: Answer, neighbours: list[Question]) -> None:
+        fresh = question.group
+        fresh.add_example(answer)
+        if twin := self.by_answer.get(answer.digest):
+            twin.group.merge(fresh)
+        else:
+            self.judge.note(answer)
+        groups = list(dict.fromkeys(near.group for near in neighbours))
+        self._join_same(question, groups)
+        if question.group.size == 1 and (likely := self.judge.likeliest(fresh, groups)):
+            fresh.examples, fresh.vectors = [], None
+            likely.merge(fresh)
+            self._join_same(question, groups)
+        else:
+            self.by_answer[answer.digest], question.answer_digest = question, answer.digest
+
+    def _join_same(self, question: Question, groups: list[Group]) -> None:
+        for group in groups:
+            if group.current is not question.group and self.judge.same_answer(question.group, group.current):
+                question.group.merge(group.current)
 
 
 class Memory:
     """Past `max_questions`, or after `keep_s`, the oldest question goes."""
 
-    def __init__(self, max_questions: int, keep_s: float) -> None:
+    def __init__(self, max_questions: float, keep_s: float) -> None:
         self._max_questions = max_questions
         self._keep_s = keep_s
         self._scopes: dict[str, _Scope] = {}
@@ -71,16 +93,11 @@ class Memory:
 
     def learn(self, search: Search, question: Question, answer: Answer) -> bool:
         """Joins the question to those that got the same answer. Says whether the candidate was among them."""
+        # The question may have been purged or replaced while its answer waited for the judge.
+        held = self._questions.get((search.scope, question.key)) is question
+        scope = self._scopes[search.scope] if held else _Scope(search.label, Neighbours(1))
+        scope.place(question, answer, [near for near, _ in search.neighbours])
         group = question.group
-        group.examples.append(answer)
-        if self._questions.get((search.scope, question.key)) is question:
-            by_answer = self._scopes[search.scope].by_answer
-            if (twin := by_answer.get(answer.digest)) and twin.group is not group:
-                group = twin.group.merge(group)
-            by_answer[answer.digest], question.answer_digest = question, answer.digest
-        for neighbour in dict.fromkeys(near.group for near, _ in search.neighbours):
-            if neighbour.current is not group and same_answer(group, neighbour.current):
-                group = group.merge(neighbour.current)
         if search.candidate is None:
             return False
         offered = search.candidate.question.group

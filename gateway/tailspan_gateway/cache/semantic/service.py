@@ -6,7 +6,6 @@ import random
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
@@ -19,15 +18,13 @@ from tailspan_gateway.cache.entries import Entries, Entry, Selector
 from tailspan_gateway.cache.guard.reading import read
 from tailspan_gateway.cache.keys import Address, digest
 from tailspan_gateway.cache.orders import Orders
-from tailspan_gateway.cache.semantic.answers import Answer, embed_answer, literal_answer, read_answer
+from tailspan_gateway.cache.semantic.answers import Answer, literal_answer, read_answer
 from tailspan_gateway.cache.semantic.groups import Question
 from tailspan_gateway.cache.semantic.ledger import Ledger
 from tailspan_gateway.cache.semantic.memory import Memory, Search
 from tailspan_gateway.routing.embedder import Embedder
+from tailspan_gateway.routing.encoder import Encoder
 from tailspan_gateway.tracing.spans import Span, Tracer
-
-if TYPE_CHECKING:
-    from tailspan_gateway.routing.encoder import Encoder
 
 _log = logging.getLogger(__name__)
 _WAITING_FOR_JUDGE = 256
@@ -171,16 +168,13 @@ class SemanticCache:
             )
             attempt.weight = 0
 
-    async def _read(self, text: str, encoder: "Encoder", thread: ThreadPoolExecutor) -> Answer:
-        def read_it() -> Answer:
-            return read_answer(text, embed_answer(text, lambda piece: encoder.embed(piece).vector))
-
-        key = literal_answer(text).digest
-        answer = self._answers.get(key) or await asyncio.get_running_loop().run_in_executor(thread, read_it)
+    async def _read(self, text: str, encoder: Encoder, thread: ThreadPoolExecutor) -> Answer:
+        key, loop = literal_answer(text).digest, asyncio.get_running_loop()
+        answer = self._answers.get(key) or await loop.run_in_executor(thread, read_answer, text, encoder)
         self._answers[key] = answer
         return answer
 
-    def _record(self, attempt: Attempt, same: bool, duration_s: float, encoder: "Encoder") -> None:
+    def _record(self, attempt: Attempt, same: bool, duration_s: float, encoder: Encoder) -> None:
         candidate, interaction = attempt.search.candidate, attempt.search.label.interaction
         if candidate and attempt.weight:
             check = self._ledger(interaction).check(

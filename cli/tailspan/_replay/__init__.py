@@ -1,0 +1,1 @@
+"""`tailspan cache replay`: what the cache would do with a log."""
