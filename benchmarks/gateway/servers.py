@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -58,6 +59,8 @@ class Servers(contextlib.ExitStack):
 
     def __enter__(self) -> "Servers":
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         cores = sorted(os.sched_getaffinity(0))
         self._proxy_cores, self._other_cores = {cores[-1]}, set(cores[:-1] or cores)
         os.sched_setaffinity(0, self._other_cores)

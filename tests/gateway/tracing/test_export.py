@@ -115,7 +115,8 @@ def test_an_export_that_times_out_is_sent_again(settings, receiver):
     environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url, "OTEL_EXPORTER_OTLP_TIMEOUT": "0.3"}
     with run_gateway(settings, environment=environment) as gateway:
         gateway.chat()
-        wait_for(lambda: gateway.metric("tailspan_gateway_spans_exported_total"), timeout_s=9)
+        wait_for(lambda: gateway.metric("tailspan_gateway_spans_exported_total"))
+    assert read_export_settings(Config(), environment).timeout_s == 0.3
     assert receiver.requests[0].raw == receiver.requests[-1].raw
 
 
