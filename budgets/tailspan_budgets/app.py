@@ -9,6 +9,7 @@ from fastapi_offline import FastAPIOffline
 from tailspan_budgets.clock import Clock, wall_clock
 from tailspan_budgets.jobs import Jobs
 from tailspan_budgets.routes import alerts, budgets, reports, status
+from tailspan_budgets.routes.callers import BEARER
 from tailspan_budgets.routes.failures import RESPONSES, handle_failures
 from tailspan_budgets.routes.guard import Guard
 from tailspan_budgets.routes.parameters import Turns
@@ -41,6 +42,6 @@ def create_app(config: Config, store: Store, clock: Clock = wall_clock) -> FastA
     handle_failures(app)
     cache = cache_router(service.tuner, service.owner_of)
     for router in (reports.router, budgets.router, alerts.router, cache, status.router):
-        app.include_router(router, responses=RESPONSES)
+        app.include_router(router, responses=RESPONSES, dependencies=[BEARER] if config.access.tokens else [])
     app.include_router(health_routes(service.metrics.registry, readiness))
     return app

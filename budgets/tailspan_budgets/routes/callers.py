@@ -9,12 +9,12 @@ from fastapi.security import HTTPBearer
 from tailspan_core.access import Caller
 from tailspan_core.config.access import Role
 
-# Only puts the scheme in the OpenAPI document.
-_BEARER = HTTPBearer(auto_error=False, description="A token from `access.tokens`, if any are configured.")
+# This only puts the scheme in the OpenAPI document.
+BEARER = Security(HTTPBearer(auto_error=False, description="A token from `access.tokens`."))
 
 
 def _holding(*roles: Role) -> Callable[..., Awaitable[Caller]]:
-    async def caller(request: Request, _: Annotated[object, Security(_BEARER)]) -> Caller:
+    async def caller(request: Request) -> Caller:
         identified: Caller = request.state.caller
         identified.require(*roles)
         return identified
@@ -25,4 +25,3 @@ def _holding(*roles: Role) -> Callable[..., Awaitable[Caller]]:
 Anyone = Annotated[Caller, Depends(_holding("ingest", "viewer", "editor"))]
 Viewer = Annotated[Caller, Depends(_holding("viewer", "editor"))]
 Editor = Annotated[Caller, Depends(_holding("editor"))]
-Admin = Annotated[Caller, Depends(_holding())]

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 
 from tailspan_core.errors import InputError, TailspanError
 from tailspan_core.records.base import Record
@@ -39,6 +40,12 @@ def handle_failures(app: FastAPI) -> None:
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         lines = [f"{_place(detail)}: {describe(detail)}" for detail in error.errors()[:_MAX_PROBLEMS_SHOWN]]
         return failure_response(InputError("\n".join(lines)))
+
+    @app.exception_handler(405)
+    async def wrong_method(request: Request, error: HTTPException) -> JSONResponse:
+        """Starlette would list only the methods of the path's first route."""
+        methods = ", ".join(app.openapi()["paths"].get(request.scope["path"], ())).upper()
+        return JSONResponse({"detail": error.detail}, 405, {"Allow": methods} if methods else error.headers)
 
 
 def _place(detail: dict[str, Any]) -> str:

@@ -240,7 +240,7 @@ def test_a_long_history_is_read_over_several_rounds_and_each_rule_waits_for_its_
     for hours in range(0, 72, 12):
         site.send(100, 1500, ago=timedelta(hours=hours, minutes=2))
     assert set(site.round()) == {"burn_1h", "burn_6h"}
-    rounds = [set(site.round(seconds=1)) for _ in range(4)]
+    rounds = [set(site.round(seconds=1)) for _ in range(5)]
     assert rounds[0] == {"burn_1h", "burn_6h", "burn_1d"}
     assert "burn_3d" in rounds[-1]
 

@@ -85,6 +85,11 @@ def test_health_and_the_openapi_page_need_no_token(guarded, path):
     assert guarded.get(path).status_code == 200
 
 
+def test_the_schema_asks_for_a_token_only_where_one_is_needed(guarded, local):
+    reports = [api.get("/openapi.json").json()["paths"]["/api/v1/report"]["get"] for api in (guarded, local)]
+    assert ["security" in operation for operation in reports] == [True, False]
+
+
 def test_a_limited_editor_changes_its_own_and_cannot_pose_as_another_author(team):
     looser = OURS.model_copy(update={"total": timedelta(seconds=2)})
     team.save_budgets(

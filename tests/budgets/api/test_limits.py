@@ -69,6 +69,11 @@ def test_a_bad_query_is_refused_or_stays_data(http, path, status):
     assert http.get(f"/api/v1/{path}").status_code == status
 
 
+def test_a_wrong_method_is_told_every_allowed_one(http):
+    assert http.options("/api/v1/budgets").headers["Allow"] == "GET, PUT"
+    assert http.get("/api/v1/silences/any").headers["Allow"] == "DELETE"
+
+
 def test_a_silence_must_be_short_and_name_something_known(http):
     def silence(**wanted):
         return http.post(
