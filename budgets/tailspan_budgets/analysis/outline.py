@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from statistics import median
 
+import numpy as np
+
 from tailspan_budgets.analysis.entries import (
     MAX_NAME_CHARACTERS,
     Entry,
@@ -13,6 +15,7 @@ from tailspan_budgets.analysis.entries import (
     stage_pattern,
     unique_labels,
 )
+from tailspan_budgets.analysis.figures import percentiles
 from tailspan_budgets.analysis.nodes import Node
 from tailspan_budgets.analysis.requests import measure
 from tailspan_budgets.analysis.tree import Tree
@@ -42,7 +45,7 @@ class _Step:
 
 
 def outline(entry: Entry) -> Interaction:
-    """An interaction without targets, whose stages are budgeted at their spans' median."""
+    """An interaction without targets, whose stages are budgeted at the p99 of one of their spans."""
     spread = entry.found[:: len(entry.found) // _MAX_TRACES + 1]
     trees = [request.tree for request in measure(spread, None) if request.outcome != "refused"]
     steps = _steps(trees)
@@ -67,7 +70,7 @@ def outline(entry: Entry) -> Interaction:
             service=selector.service,
             span=selector.span,
             phase=phase,
-            budget=timedelta(milliseconds=1 if phase else max(1, median(step.durations_ns) / NS_PER_MS)),
+            budget=timedelta(milliseconds=1 if phase else max(1, _p99(step.durations_ns) / NS_PER_MS)),
             owner=_owner(key[0]),
             alongside=() if phase else tuple(label_of[other] for other in partners),
             after_first_token=not phase and step.after_token > half,
@@ -143,6 +146,10 @@ def _frontier(tree: Tree, wrappers: set[_Key]) -> Iterator[Node]:
 
 def _key(node: Node) -> _Key:
     return node.span.service, stage_pattern(node.span.name)
+
+
+def _p99(durations_ns: list[int]) -> float:
+    return percentiles(np.array(durations_ns, dtype=float), np.ones(len(durations_ns)), 99)[0]
 
 
 def _owner(service: str) -> str:

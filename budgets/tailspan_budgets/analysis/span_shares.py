@@ -31,8 +31,7 @@ def costliest_spans(
         return np.bincount(columns, values, len(table.parts)).astype(float)
 
     def by_request(values: Floats) -> Floats:
-        sums: Floats = np.bincount(rows, values, len(times.requests)).astype(float)
-        return sums[rows]
+        return np.bincount(rows, values, len(times.requests)).take(rows).astype(float)
 
     usual = times.weights * ((excess_ms == 0) & (times.ms[:, stage] > 0))
     growth_ms = np.maximum(0, ms - _ratio(by_part(ms * usual[rows]), usual.sum())[columns])

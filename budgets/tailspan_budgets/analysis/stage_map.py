@@ -12,6 +12,8 @@ from tailspan_core.budget import Phase, Stage
 # Start, end and stage, in order and without gaps. The stage `other` comes after the last listed one.
 Timeline = Sequence[tuple[float, float, int]]
 
+# Only model calls nested many deep get near this. Past it, the outer calls' phases are forgotten.
+_MAX_PIECES = 32
 _BREADTH: dict[Phase | None, int] = {"queue": 0, "prefill": 0, "first_token": 1, "generation": 1, None: 2}
 
 
@@ -79,6 +81,12 @@ def _generating_ns(node: Node, tree: Tree) -> float:
 def _paint(timeline: Timeline, start: float, end: float, stage: int) -> Timeline:
     if start >= end:
         return timeline
+    if len(timeline) > _MAX_PIECES:
+        timeline = ((-math.inf, math.inf, timeline[-1][2]),)
     before = [(first, min(last, start), under) for first, last, under in timeline if first < start]
     after = [(max(first, end), last, under) for first, last, under in timeline if last > end]
+    if before and before[-1][2] == stage:
+        start = before.pop()[0]
+    if after and after[0][2] == stage:
+        end = after.pop(0)[1]
     return [*before, (start, end, stage), *after]

@@ -11,13 +11,13 @@ from tailspan_budgets.analysis.requests import measure
 from tailspan_budgets.analysis.sampling import sample_requests
 from tailspan_budgets.analysis.stage_times import StageTimes, stage_times
 from tailspan_budgets.analysis.traces import assemble
-from tailspan_core.budget import Budget, Interaction
+from tailspan_core.budget import Budget, Interaction, Stage
 from tailspan_core.durations import milliseconds
 from tailspan_core.errors import InputError
 from tailspan_core.spans import Span
 
 _HEADROOM = 1.1
-_LONGEST_MS = 86_400_000
+_LONGEST_MS = 86_400_000  # a span of centuries, from a broken clock, must still give a valid draft
 
 
 def suggest(spans: Iterable[Span]) -> Budget:
@@ -35,10 +35,7 @@ def _draft(entry: Entry) -> Interaction | None:
     total = stage_times(requests, sketch, "total")
     if not total.requests:
         return None
-    stages = tuple(
-        stage.model_copy(update={"budget": _rounded_up(max(_p99(total, total.ms[:, i]), stage.budget_ms))})
-        for i, stage in enumerate(sketch.stages)
-    )
+    stages = tuple(_budgeted(stage, _p99(total, total.ms[:, i])) for i, stage in enumerate(sketch.stages))
     sketch = sketch.model_copy(update={"stages": stages})
     ttft = None
     if any(request.tree.token_ns is not None for request in total.requests):
@@ -50,6 +47,13 @@ def _draft(entry: Entry) -> Interaction | None:
         total=max(_target(sketch, total), ttft or timedelta()),
         ttft=ttft,
         stages=stages,
+    )
+
+
+def _budgeted(stage: Stage, on_path_ms: float) -> Stage:
+    """A stage that runs beside a longer one has no time on the path, so its spans' own length decides."""
+    return stage.model_copy(
+        update={"budget": _rounded_up(max(on_path_ms, min(stage.budget_ms, _LONGEST_MS)))}
     )
 
 

@@ -7,13 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tailspan_budgets.analysis.report import build_report
+from tailspan_budgets.analysis.requests import find_requests
 from tailspan_budgets.analysis.suggestion import suggest
 from tailspan_budgets.analysis.trace_view import trace_views
+from tailspan_budgets.analysis.traces import assemble
 from tailspan_core import names
 from tailspan_core.budget_files import dump_budget, parse_budget
 from tailspan_core.errors import InputError
 from tailspan_core.spans import KINDS, NS_PER_MS, Span
-from tests.support.traces import CHAT_BUDGET, START_NS, model, span, trace
+from tests.support.traces import CHAT_BUDGET, CHAT_BUDGET_TEXT, START_NS, model, span, trace
 
 NAMES = [
     "POST /chat",
@@ -124,6 +126,16 @@ def orphaned(count):
     for each in spans[1:]:
         each.parent_id = f"f{each.span_id[1:]}"
     return spans
+
+
+def test_nested_model_calls_do_not_pile_up_phases():
+    inner = span("decode", 500, 501)
+    for level in reversed(range(500)):
+        inner = model(level, 1000, 5000 - level, inner, attributes={names.SERVER_QUEUE_S: 0.0001})
+    (interaction,) = parse_budget(CHAT_BUDGET_TEXT.replace("first_token", "queue")).budget.interactions
+    (request,) = find_requests(assemble(trace(span("POST /chat", 0, 5000, inner))), interaction)
+
+    assert max(map(len, request.staging.timelines)) < 40
 
 
 def calls_made(spans):

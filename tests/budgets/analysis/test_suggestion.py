@@ -3,8 +3,9 @@ import pytest
 from tailspan_budgets.analysis.report import build_report
 from tailspan_budgets.analysis.suggestion import suggest
 from tailspan_core import names
+from tailspan_core.budget_files import dump_budget, parse_budget
 from tailspan_core.errors import InputError
-from tests.support.traces import chat, model, span, traffic
+from tests.support.traces import chat, model, span, trace, traffic
 
 
 def test_a_draft_has_the_stages_of_the_traffic_in_order_and_the_traffic_keeps_it():
@@ -52,3 +53,9 @@ def test_a_span_that_wraps_the_whole_request_is_no_stage():
 def test_no_traffic_is_an_error_that_says_what_to_do():
     with pytest.raises(InputError, match="Send some traffic first"):
         suggest([])
+
+
+def test_a_span_of_centuries_still_gives_a_draft_that_loads():
+    draft = suggest(trace(span("GET /", 0, 1e13, span("db", 0, 1e13))))
+
+    assert parse_budget(dump_budget(draft)).budget == draft
