@@ -59,10 +59,10 @@ _BUDGET = Budget.model_validate(
     }
 )
 
-# The newest request has the number 0. A step is (service, name, parent step, start, end), in milliseconds.
+# The newest request has the number 0. A step is (number, service, name, parent, start ms, end ms).
 _FILL = """
-INSERT INTO spans (Received, TraceId, TraceKey, SpanId, ParentSpanId, ServiceName, SpanName, SpanKind, StartNs,
-    EndNs, StatusCode, ResourceAttributes, SpanAttributes)
+INSERT INTO spans (Received, TraceId, TraceKey, SpanId, ParentSpanId, ServiceName, SpanName, SpanKind,
+    StartNs, EndNs, StatusCode, ResourceAttributes, SpanAttributes)
 WITH
     (salt -> cityHash64(number, salt) / 0x1p64) AS chance,
     (step -> leftPad(lower(hex(cityHash64(number, 'span', toUInt8(step)))), 16, '0')) AS span_id,
@@ -83,12 +83,15 @@ WITH
     ]) AS step,
     {end_ns:UInt64} - (number + 1) * {gap_ns:UInt64} AS start_ns
 SELECT
-    now(), lower(hex(sipHash128(number))) AS id, cityHash64(id), span_id(step.1), if(step.4 = 0, '', span_id(step.4)),
+    now(), lower(hex(sipHash128(number))) AS id, cityHash64(id), span_id(step.1),
+    if(step.4 = 0, '', span_id(step.4)),
     step.2, step.3, multiIf(step.1 IN (1, 5, 6), 'Server', step.1 IN (4, 7), 'Client', 'Internal'),
     start_ns + toUInt64(step.5 * 1e6), start_ns + toUInt64(step.6 * 1e6), 'Unset',
-    map('service.name', step.2, 'service.version', '1.4.2', 'cloud.region', ['eu', 'us', 'ap'][1 + number % 3]),
+    map('service.name', step.2, 'service.version', '1.4.2',
+        'cloud.region', ['eu', 'us', 'ap'][1 + number % 3]),
     mapConcat(
-        map('tenant.id', concat('t', toString(number % 40)), 'thread.id', toString(number % 16), 'app.tier', 'web'),
+        map('tenant.id', concat('t', toString(number % 40)),
+            'thread.id', toString(number % 16), 'app.tier', 'web'),
         if(step.1 = 7,
             map('gen_ai.operation.name', 'chat', 'gen_ai.request.model', 'gpt-4o',
                 'gen_ai.response.time_to_first_chunk', toString(round(first_token / 1000, 6))),
@@ -97,7 +100,8 @@ FROM numbers({first:UInt64}, {traces:UInt64})
 """
 _BARE = """
 SELECT quantilesExact(0.5, 0.95, 0.99)(EndNs - StartNs) FROM span_times
-WHERE ServiceName = 'chat-api' AND SpanName = 'POST /chat' AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
+WHERE ServiceName = 'chat-api' AND SpanName = 'POST /chat'
+    AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
 """
 
 
@@ -155,9 +159,8 @@ def measure(folder: Path, traces: int) -> tuple[dict[str, Cost], float]:
 
 
 def _print_ratio(what: str, cost: Cost, baseline: Cost, target: str) -> None:
-    print(
-        f"{what}: {cost.wall_s / baseline.wall_s:.1f}× wall, {cost.cpu_s / baseline.cpu_s:.1f}× CPU (target: {target})"
-    )
+    wall, cpu = cost.wall_s / baseline.wall_s, cost.cpu_s / baseline.cpu_s
+    print(f"{what}: {wall:.1f}× wall, {cpu:.1f}× CPU (target: {target})")
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
     python -m tests.support.clickhouse_http PORT DIR
 
-It checks no password. In a test: `with ClickHouseProcess(folder) as server:`, then `.url`, `.stop()`, `.start()`.
+It checks no password. A test runs it as a `ClickHouseProcess`.
 """
 
 import re
@@ -26,6 +26,14 @@ from starlette.routing import Route
 from tests.support.ports import free_port
 from tests.support.waiting import wait_for
 
+# The cluster `alone` is this very process, which ClickHouse then queries without a connection.
+_SETTINGS = """<clickhouse>
+    <backups><allowed_path>{folder}/backups</allowed_path></backups>
+    <tcp_port>{port}</tcp_port>
+    <remote_servers><alone><shard>
+        <replica><host>127.0.0.1</host><port>{port}</port></replica>
+    </shard></alone></remote_servers>
+</clickhouse>"""
 _INSERT = re.compile(rb"(\s*INSERT INTO [^\n]*?) FORMAT (\w+)\n")
 
 
@@ -111,8 +119,10 @@ class ClickHouseProcess:
 
 
 def main(port, folder):
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    address = f"{folder}?format_schema_path={folder}"
+    folder = Path(folder).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    Path(folder, "settings.xml").write_text(_SETTINGS.format(folder=folder, port=port))
+    address = f"{folder}?format_schema_path={folder}&config-file={folder}/settings.xml"
     with closing(chdb.connect(address)):  # the engine stops with its last connection
         app = create_app(lambda: chdb.connect(address))
         uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")

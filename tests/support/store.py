@@ -1,4 +1,4 @@
-"""A real, migrated store for a test: `from tests.support.store import store`, or `with fresh_store() as store`.
+"""A real, migrated store for a test: the fixture `store`, or `with fresh_store() as store`.
 
 chDB admits one folder a process, so each store is a database of its own in a folder that they share. With
 TAILSPAN_TEST_CLICKHOUSE_URL set, it is a database on that server instead.
@@ -29,12 +29,12 @@ def _shared_folder():
 
 
 @contextmanager
-def fresh_store(url=None):
+def fresh_store(url=None, migrations=None):
     url = url or os.environ.get("TAILSPAN_TEST_CLICKHOUSE_URL")
     connect = partial(connect_server, url) if url else partial(connect_embedded, _shared_folder())
     layout = Layout(f"test_{uuid.uuid4().hex}")
     with closing(connect()) as keeper, closing(Store(connect, layout, embedded=not url)) as opened:
-        migrate(opened, known_migrations())
+        migrate(opened, migrations or known_migrations())
         try:
             yield opened
         finally:

@@ -1,7 +1,7 @@
 """One interaction's report.
 
-A few requests are analysed whole. Of more, ClickHouse measures all and the analysis explains a sample, which also
-checks the SQL: where the two disagree on a request's times, a more thorough way is taken.
+A few requests are analysed whole. Of more, ClickHouse measures all and the analysis explains a sample,
+which also checks the SQL: where the two disagree on a request's times, a more thorough way is taken.
 """
 
 import math
@@ -81,8 +81,9 @@ class Inquiry:
         report = interaction_report(self.scope.interaction, survey.sample, self._census(survey))
         if survey.is_far_off:
             report.warnings.append(
-                f"The percentiles are approximate: for {len(survey.errors):,} of the requests examined, the whole "
-                "trace gives other times, as missing spans or skewed clocks can. A shorter window is exact."
+                f"The percentiles are approximate: for {len(survey.errors):,} of the requests examined, "
+                "the whole trace gives other times, as missing spans or skewed clocks can. "
+                "A shorter window is exact."
             )
         return Explained(report, survey.traces)
 
@@ -171,7 +172,8 @@ class Inquiry:
 
 
 def _values_ms(overall: Overall, objective: Objective) -> Floats:
-    return np.array(overall.pool.total_ns if objective == "total" else overall.pool.ttft_ns) / NS_PER_MS
+    values_ns = overall.pool.total_ns if objective == "total" else overall.pool.ttft_ns
+    return np.array(values_ns, dtype=float) / NS_PER_MS
 
 
 def _error(request: Request | None, measured_ms: Sequence[float]) -> float:

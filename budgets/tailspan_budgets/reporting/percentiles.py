@@ -13,7 +13,7 @@ _STANDARD_ERRORS = (2, 3, 6, 20)
 
 
 def wanted_percentiles(percentile: float, about_requests: int) -> list[float]:
-    """With some on either side of the budget's, since its interval depends on a count that is not known yet."""
+    """With some on either side of the budget's, since its interval depends on a count not yet known."""
     error = math.sqrt(percentile * (100 - percentile) / about_requests)
     around = (percentile + sign * steps * error for steps in _STANDARD_ERRORS for sign in (-1, 1))
     return sorted({*USUAL_PERCENTILES, percentile, *(min(100.0, max(0.0, each)) for each in around)})

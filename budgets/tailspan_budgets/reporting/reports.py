@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from tailspan_budgets.analysis.comparison import compare
@@ -12,7 +13,7 @@ from tailspan_budgets.analysis.outline import outline
 from tailspan_budgets.analysis.report import finish_report, without_budgets
 from tailspan_budgets.analysis.suggestion import suggest
 from tailspan_budgets.analysis.trace_view import trace_views
-from tailspan_budgets.analysis.traces import assemble
+from tailspan_budgets.analysis.traces import Trace, assemble
 from tailspan_budgets.reporting import details
 from tailspan_budgets.reporting.fetching import fetch_traffic
 from tailspan_budgets.reporting.interactions import Inquiry
@@ -35,6 +36,7 @@ from tailspan_core.windows import Window, from_ns
 
 Filters = Mapping[str, str] | None
 
+# Where an interaction matches nothing, the nearest names are sought among this many spans.
 _NAMING_SPANS = 2000
 
 
@@ -67,19 +69,19 @@ class Reports:
         known = self._interactions(budget, window)
         where, group_by = where or {}, list(dict.fromkeys(group_by))
         dimensions = _dimensions([*where, *group_by])
-        reports, examined, traffic = [], {}, None
+        traffic = cache(lambda: assemble(fetch_traffic(self._store, window, _NAMING_SPANS)))
+        reports = []
+        examined: dict[str, Trace] = {}
         for each in known if interaction is None else [_named(known, interaction)]:
             scope = find_scope(self._store, each, window, dimensions)
             report, traces = Inquiry(self._store, self._limits, scope, where, group_by).explain()
-            if not scope.matches and traffic is None:
-                traffic = assemble(fetch_traffic(self._store, window, _NAMING_SPANS))
-            if not scope.matches and traffic:
-                report.warnings.append(match_warning(each, traffic))
-            examined.update({trace.trace_id: trace for trace in traces})
-            reports.append(report if budgeted else without_budgets(report))
-        return finish_report(
-            [each for each in reports if budgeted or each.requests], list(examined.values()), window
-        )
+            if not scope.matches and traffic():
+                report.warnings.append(match_warning(each, traffic()))
+            if sum(len(trace.spans) for trace in examined.values()) < self._limits.whole_spans:
+                examined |= {trace.trace_id: trace for trace in traces}
+            if budgeted or report.requests:
+                reports.append(report if budgeted else without_budgets(report))
+        return finish_report(reports, list(examined.values()), window)
 
     def resolve(self, budget: Budget | None, name: str, window: Window) -> Interaction:
         return _named(self._interactions(budget, window), name)

@@ -4,12 +4,12 @@ import numpy as np
 
 from tailspan_budgets.analysis.figures import Floats
 
-# Where each stratum ends, in multiples of the share of requests above the percentile, and its part of the sample.
+# Where each stratum ends, in multiples of the share above the percentile, and its part of the sample.
 _STRATA = ((3.0, 0.5), (15.0, 0.25), (np.inf, 0.25))
 
 
 def draw(values: list[Floats], weights: Floats, percentile: float, size: int) -> dict[int, float]:
-    """The rows drawn, each with its chance. `values` has a column for each objective, negative where absent."""
+    """The rows drawn, with their chances. `values` has each objective's column, negative where absent."""
     if len(weights) <= size:
         return dict.fromkeys(range(len(weights)), 1.0)
     tail = 1 - percentile / 100

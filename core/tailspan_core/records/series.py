@@ -10,7 +10,7 @@ class Point(Record):
     start: datetime
     total: Percentiles
     ttft: Percentiles | None = None
-    # Where the requests nearest the budget's percentile spend their time. The stages add up to that percentile.
+    # Where the requests nearest the budget's percentile spend their time. The stages add up to it.
     total_stages_ms: dict[str, Ms] = {}
     ttft_stages_ms: dict[str, Ms] = {}
 

@@ -9,7 +9,7 @@ from tailspan_core.store.connection import Store
 from tailspan_core.store.requests.scope import in_window
 from tailspan_core.store.requests.selectors import Bindings, selects
 from tailspan_core.store.traces import Arrivals
-from tailspan_core.windows import Window, from_ns, to_ns
+from tailspan_core.windows import Window, from_ns
 
 _MINUTE_NS = 60 * NS_PER_S
 _LONGEST_HISTORY = timedelta(days=4)
@@ -40,10 +40,10 @@ def newest_arrival(store: Store) -> datetime | None:
 
 def changed_minutes(store: Store, received_since: datetime) -> list[datetime]:
     """The minutes in which the spans that arrived lately began, as far back as any alert looks."""
+    reach = Window(received_since - _LONGEST_HISTORY, received_since + _LONGEST_HISTORY)
     rows = store.scan(
         f"""SELECT DISTINCT intDiv(StartNs, {_MINUTE_NS}) AS minute FROM span_times
-        WHERE Received >= {int(received_since.timestamp())}
-            AND StartNs BETWEEN {max(0, to_ns(received_since - _LONGEST_HISTORY))} AND {to_ns(received_since + _LONGEST_HISTORY)}
+        WHERE Received >= {int(received_since.timestamp())} AND {in_window(reach)}
         ORDER BY minute"""
     )
     return [from_ns(minute * _MINUTE_NS) for (minute,) in rows]

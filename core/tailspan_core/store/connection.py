@@ -134,7 +134,7 @@ class Store:
 
 
 def _checked(parameters: Parameters | None) -> dict[str, Any]:
-    """Raises `UnicodeEncodeError` for half a surrogate pair, which chDB would report as a failure of its own."""
+    """Raises `UnicodeEncodeError` for half a surrogate pair, which chDB would take for its own failure."""
     for value in (parameters or {}).values():
         if isinstance(value, str):
             value.encode()

@@ -42,7 +42,7 @@ class Layout:
         shard_by: str = "",
         settings: Mapping[str, int] | None = None,
     ) -> list[str]:
-        """Without `shard_by`, every server of a cluster holds all rows. `version` is a ReplacingMergeTree's."""
+        """Without `shard_by`, every server holds all rows. `version` is a ReplacingMergeTree's column."""
         arguments = [version] if version else []
         if self.cluster:
             shard, replica = ("{shard}", "{replica}") if shard_by else ("all", "{shard}-{replica}")

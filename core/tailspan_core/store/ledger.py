@@ -46,8 +46,8 @@ def migrate(store: Store, known: Sequence[Migration]) -> None:
 def refuse_newer(what: str, version: int, known: Sequence[Migration]) -> None:
     if version > known[-1].number:
         raise ConfigError(
-            f"{what} was written by a newer Tailspan: its schema is version {version}, and this release knows "
-            f"up to {known[-1].number}. Nothing was changed. Upgrade Tailspan, or restore an older backup."
+            f"{what} was written by a newer Tailspan: its schema is version {version}, and this release "
+            f"knows up to {known[-1].number}. Nothing was changed. Upgrade Tailspan, or restore a backup."
         )
 
 

@@ -28,7 +28,9 @@ message Link {
 message Status { string message = 2; int32 code = 3; }
 message Attribute { string key = 1; Value value = 2; }
 message Value {
-  oneof one { string text = 1; bool flag = 2; int64 whole = 3; double real = 4; List list = 5; bytes raw = 7; }
+  oneof one {
+    string text = 1; bool flag = 2; int64 whole = 3; double real = 4; List list = 5; bytes raw = 7;
+  }
 }
 message List { repeated Scalar items = 1; }
 message Scalar {
@@ -41,6 +43,7 @@ SETTINGS = {
     "format_schema": " ".join(_SCHEMA.split()),
     "format_schema_message_name": "Request",
     "output_format_json_escape_forward_slashes": 0,
+    "optimize_on_insert": 0,  # repeats within a batch are left to the merges
 }
 
 # The reader itself turns a number or a flag into text.
@@ -62,7 +65,7 @@ _SPAN_FIELDS = {
     "status": "Tuple(message String, code Int32)",
 }
 
-# A column for each field, since ClickHouse plans the view at every insert and one deep type doubles that time.
+# A column for each field: ClickHouse plans the view at every insert, and one deep type slows that down.
 COLUMNS = ", ".join(
     [
         f"`resources.resource.attributes` Array({_ATTRIBUTES})",
@@ -90,8 +93,8 @@ def decoded_spans(requests: str) -> str:
         if(reinterpretAsUInt64(parent_id) = 0, '', lower(hex(parent_id))) AS ParentSpanId,
         trace_state AS TraceState,
         name AS SpanName,
-        transform(kind, [1, 2, 3, 4, 5], ['Internal', 'Server', 'Client', 'Producer', 'Consumer'], 'Unspecified')
-            AS SpanKind,
+        transform(kind, [1, 2, 3, 4, 5], ['Internal', 'Server', 'Client', 'Producer', 'Consumer'],
+            'Unspecified') AS SpanKind,
         coalesce(nullIf(ResourceAttributes['service.name'], ''), 'unknown_service') AS ServiceName,
         start_ns AS StartNs,
         end_ns AS EndNs,
@@ -103,7 +106,8 @@ def decoded_spans(requests: str) -> str:
         status.message AS StatusMessage,
         arrayMap(e -> (e.time_ns, e.name, {_text_map("e.attributes")}), events) AS Events,
         arrayMap(
-            l -> (lower(hex(l.trace_id)), lower(hex(l.span_id)), l.trace_state, {_text_map("l.attributes")}), links
+            l -> (lower(hex(l.trace_id)), lower(hex(l.span_id)), l.trace_state, {_text_map("l.attributes")}),
+            links
         ) AS Links
     FROM {requests}
     ARRAY JOIN

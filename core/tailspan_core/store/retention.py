@@ -17,7 +17,8 @@ def retention_statements(layout: Layout, retention: timedelta) -> list[str]:
 
 def apply_retention(store: Store, retention: timedelta) -> None:
     [(up_to_date,)] = store.query(
-        "SELECT count() FROM system.tables WHERE database = currentDatabase() AND position(engine_full, {ttl:String})",
+        """SELECT count() FROM system.tables
+        WHERE database = currentDatabase() AND position(engine_full, {ttl:String})""",
         {"ttl": f"TTL {_expiry(retention)}"},
     )
     if up_to_date < len(_TABLES):

@@ -1,7 +1,8 @@
 """Reads whole traces, by id or by the hash of their ids."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 from tailspan_core.conventions import FIRST_TOKEN_EVENTS
 from tailspan_core.errors import TooLargeError
@@ -12,11 +13,12 @@ from tailspan_core.store.span_times import LONGEST_VALUE_BYTES
 MAX_TRACE_SPANS = 100_000
 
 _DAY_S = 86_400
+_FIELDS = [field.name for field in fields(Span)]
 _LEADING = "TraceId, SpanId, ParentSpanId, ServiceName, SpanName, StartNs, EndNs, SpanKind, StatusCode"
 
 
 class Arrivals(NamedTuple):
-    """When some spans were received, in Unix time. The rest of their traces is sought within a day of that."""
+    """When some spans were received, in Unix time. Their traces are sought within a day of that."""
 
     first_s: int
     last_s: int
@@ -41,19 +43,17 @@ def read_trace(store: Store, trace_id: str) -> list[Span]:
     )
     if len(rows) > MAX_TRACE_SPANS:
         raise TooLargeError(f"The trace has more than the limit of {MAX_TRACE_SPANS:,} spans.")
-    spans = [Span(*row) for row in rows]
-    for span, (*_, events, links) in zip(spans, (row[:13] for row in rows), strict=True):
-        span.events = [Event(*event.values()) for event in events]
-        span.links = [Link(*link.values()) for link in links]
-    return spans
+    return [_whole_span(dict(zip(_FIELDS, row, strict=True))) for row in rows]
 
 
 def read_traces(store: Store, keys: Collection[int], arrivals: Arrivals, max_spans: int) -> KeyedSpans | None:
     """What the analysis needs of the traces' spans, repeats included, or None if there are too many."""
     rows = store.scan(
-        f"""SELECT cityHash64(TraceKey, SpanId), {_LEADING},
-            mapFilter((k, v) -> length(v) <= {LONGEST_VALUE_BYTES}, SpanAttributes), ResourceAttributes, TraceState,
-            arraySlice(arraySort(arrayFilter(e -> e.2 IN {{events:Array(String)}}, arrayZip(Events.TimeNs, Events.Name))), 1, 1)
+        f"""WITH arrayFilter(e -> e.2 IN {{events:Array(String)}}, arrayZip(Events.TimeNs, Events.Name))
+            AS token_events
+        SELECT cityHash64(TraceKey, SpanId), {_LEADING},
+            mapFilter((k, v) -> length(v) <= {LONGEST_VALUE_BYTES}, SpanAttributes),
+            ResourceAttributes, TraceState, arraySlice(arraySort(token_events), 1, 1)
         FROM spans PREWHERE {_among(keys)} WHERE {arrivals.condition}
         LIMIT {max_spans + 1}""",
         {"events": sorted(FIRST_TOKEN_EVENTS)},
@@ -74,8 +74,15 @@ def _among(keys: Iterable[int]) -> str:
     return f"TraceKey IN [{','.join(map(str, keys))}]"
 
 
+def _whole_span(values: dict[str, Any]) -> Span:
+    values["events"] = [Event(*event.values()) for event in values["events"]]
+    values["links"] = [Link(*link.values()) for link in values["links"]]
+    return Span(**values)
+
+
 def _lean_span(row: Row) -> Span:
-    span = Span(*row[1:-2], trace_state=row[-2])
+    span = Span(*row[1:-2])
+    span.trace_state = row[-2]
     if row[-1]:
         span.events = [Event(time_ns, name, {}) for time_ns, name in row[-1]]
     return span

@@ -13,6 +13,7 @@ from tailspan_collector.formats import to_otlp
 from tailspan_core.config.storage import StorageSettings
 from tailspan_core.errors import ConfigError, UnavailableError
 from tailspan_core.store import open_store
+from tailspan_core.store.engines import connect_server
 from tailspan_core.store.layout import Layout
 from tailspan_core.store.ledger import known_migrations, migrate
 from tailspan_core.store.revisions import RevisionLog
@@ -158,6 +159,18 @@ def test_a_server_that_comes_back_is_used_again_and_its_password_is_never_shown(
             server.start()
             assert store.query("SELECT count() FROM latency.otel_traces") == [(30,)]
     assert not (tmp_path / "unused").exists()
+
+
+def test_a_servers_own_backup_restores_a_working_store(tmp_path):
+    with ClickHouseProcess(tmp_path) as server, closing(connect_server(server.url)) as administrator:
+        with opened(tmp_path, clickhouse_url=server.url) as store:
+            store.insert_otlp(SPANS)
+        administrator.command(f"BACKUP DATABASE tailspan TO File('{tmp_path}/backups/tailspan')")
+        administrator.command("DROP DATABASE tailspan SYNC")
+        administrator.command(f"RESTORE DATABASE tailspan FROM File('{tmp_path}/backups/tailspan')")
+        with opened(tmp_path, clickhouse_url=server.url) as store:
+            store.insert_otlp(to_otlp(traffic([plain], 1, seed=2)))
+            assert store.query("SELECT count() FROM span_times") == [(33,)]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ _SPANS = f"""
     StatusMessage String,
     Events Array(Tuple(TimeNs UInt64, Name String, Attributes Map(String, String))),
     Links Array(Tuple(TraceId String, SpanId String, TraceState String, Attributes Map(String, String))),
+    INDEX by_id TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_start {_TIMESTAMP} TYPE minmax GRANULARITY 1024
 """
 _STANDARD_COLUMNS = f"""
@@ -59,7 +60,8 @@ _SMALL_GRANULES = {"index_granularity": 1024, "min_compress_block_size": 8192}
 
 def statements(layout: Layout) -> list[str]:
     def view(name: str, target: str, query: str) -> str:
-        return f"CREATE MATERIALIZED VIEW IF NOT EXISTS {layout.name(name)}{layout.on_cluster} TO {target} AS {query}"
+        head = f"CREATE MATERIALIZED VIEW IF NOT EXISTS {layout.name(name)}{layout.on_cluster}"
+        return f"{head} TO {target} AS {query}"
 
     requests = layout.name(otlp.TABLE)
     return [

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from tailspan_core.budget import OBJECTIVES, Objective
 from tailspan_core.dimensions import MAX_GROUPS
 from tailspan_core.spans import NS_PER_MS
-from tailspan_core.store.requests.table import FAILED, REFUSED, RequestTable
+from tailspan_core.store.requests.folding import FAILED, REFUSED
+from tailspan_core.store.requests.table import RequestTable
 
 USUAL_PERCENTILES = (50.0, 95.0, 99.0)
 
@@ -84,9 +85,10 @@ def whole_window(table: RequestTable, percentiles: Sequence[float]) -> Distribut
 
 def by_value(table: RequestTable, dimensions: Sequence[str]) -> list[tuple[str, str, Distributions]]:
     """For each dimension in turn, its most common values."""
+    values = ", ".join(map(table.column, dimensions))
     rows = table.select(
         f"position, value, {_distribution_columns(table, USUAL_PERCENTILES)}",
-        f"""ARRAY JOIN range({len(dimensions)}) AS position, [{", ".join(map(table.column, dimensions))}] AS value
+        f"""ARRAY JOIN range({len(dimensions)}) AS position, [{values}] AS value
         WHERE outcome != {REFUSED}
         GROUP BY position, value ORDER BY position, count() DESC, value LIMIT {MAX_GROUPS} BY position""",
     )
@@ -120,7 +122,8 @@ def nearest_by_step(
 
 
 def slowest(table: RequestTable, objective: Objective, above_ms: float, count: int) -> list[RequestKey]:
-    rest = f"WHERE {objective}_ns > {round(above_ms * NS_PER_MS)} ORDER BY {objective}_ns DESC, span_key LIMIT {count}"
+    value = f"{objective}_ns"
+    rest = f"WHERE {value} > {round(above_ms * NS_PER_MS)} ORDER BY {value} DESC, span_key LIMIT {count}"
     return [RequestKey(*row) for row in table.select("trace_key, span_key", rest)]
 
 

@@ -4,9 +4,15 @@
 `by_ancestry` follows each of those spans up to its root, which reads every span once for each level.
 """
 
-from tailspan_core.conventions import ANSWER_GRACE_NS, answer_selector
+from tailspan_core.conventions import ANSWER_GRACE_NS
 from tailspan_core.store.requests.scope import VALID_TIMES, Scope
-from tailspan_core.store.requests.selectors import Bindings, dimension_value, has_dimension, selects
+from tailspan_core.store.requests.selectors import (
+    Bindings,
+    dimension_value,
+    has_dimension,
+    selects,
+    selects_answer,
+)
 
 MAX_DEPTH = 200
 # Up to this many requests, looking them up costs less than grouping other interactions' model calls.
@@ -21,7 +27,7 @@ def by_trace(scope: Scope, table: str, bindings: Bindings) -> str:
     services = ", ".join(map(bindings.text, scope.services))
     return f"""
     SELECT
-        TraceKey AS owner, {_CARRIED}, StartNs AS start_ns, EndNs AS end_ns, {_values(scope, bindings)}
+        {_CARRIED}, StartNs AS start_ns, EndNs AS end_ns, {_values(scope, bindings)}
         {_matched(scope, bindings)} AS is_request,
         {_selected(scope, bindings)} AS selected,
         ServiceName IN ({services}) AS near,
@@ -32,7 +38,7 @@ def by_trace(scope: Scope, table: str, bindings: Bindings) -> str:
 
 
 def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> str:
-    """`traces` is a condition on `TraceKey`. The row of a span's outermost matching ancestor is the one kept."""
+    """A span's owner is its outermost matching ancestor. `traces` is a condition on `TraceKey`."""
     carried = ", ".join([_CARRIED, *(f"value_{index}" for index in range(len(scope.dimensions)))])
     step = f"""SpanKey AS key, ParentKey AS parent, toInt64(StartNs) AS starts, toInt64(EndNs) AS ends,
         cityHash64(ServiceName) AS service, transform(SpanKind, {_KINDS}, [1, 2, 3], 0) AS kind,
@@ -54,10 +60,11 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
             toUInt8(selected OR above.chosen), toUInt16(depth + 1),
             -- Brent's way to notice a span that is its own ancestor.
             if(bitAnd(depth, depth + 1) = 0, above.key, landmark),
-            above.key, above.parent, above.starts, above.ends, above.service, above.kind, above.valid, above.matched
+            above.key, above.parent, above.starts, above.ends, above.service, above.kind,
+            above.valid, above.matched
         FROM (SELECT {step} FROM {table} WHERE {scope.in_reach} OR StartNs = 0) AS above
-        INNER JOIN (SELECT * FROM climb WHERE parent != 0 AND parent != landmark AND depth < {MAX_DEPTH}) AS below
-            ON above.key = below.parent
+        INNER JOIN (SELECT * FROM climb WHERE parent != 0 AND parent != landmark AND depth < {MAX_DEPTH})
+            AS below ON above.key = below.parent
         LIMIT 1 BY SpanKey
     )
     SELECT
@@ -72,7 +79,7 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
 _KINDS = "['Server', 'Client', 'Consumer']"
 _SERVER, _CLIENT, _CONSUMER = 1, 2, 3
 
-# A server span that lies outside its caller shows a skewed clock: it is centred, or else moved to the call's start.
+# A server span outside its caller shows a skewed clock: it is centred, or else moved to the call's start.
 _EARLY_NS = "(above.starts - below.starts)"
 _ROOM_NS = "(above.ends - above.starts - below.ends + below.starts)"
 _SKEW_NS = f"""multiIf(
@@ -90,8 +97,7 @@ def _matched(scope: Scope, bindings: Bindings) -> str:
 
 
 def _selected(scope: Scope, bindings: Bindings) -> str:
-    selector = answer_selector(scope.interaction)
-    return "true" if selector is None else selects(selector, bindings)
+    return selects_answer(scope.interaction, bindings) if scope.has_unselected_calls else "true"
 
 
 def _values(scope: Scope, bindings: Bindings) -> str:
@@ -103,7 +109,7 @@ def _values(scope: Scope, bindings: Bindings) -> str:
 def _relevant(scope: Scope, table: str, bindings: Bindings) -> str:
     matched = _matched(scope, bindings)
     reasons = [matched, "Generates", *(has_dimension(each, bindings) for each in scope.distant_dimensions)]
-    if answer_selector(scope.interaction) is not None:
+    if scope.has_unselected_calls:
         reasons.append(_selected(scope, bindings))
     condition = f"{scope.in_reach} AND ({' OR '.join(reasons)}) AND {VALID_TIMES}"
     if scope.matches < _FEW_MATCHES:

@@ -4,7 +4,8 @@ from tailspan_core import names
 from tailspan_core.config.routing import TIERS
 from tailspan_core.records.series import Savings
 from tailspan_core.spans import NS_PER_MS
-from tailspan_core.store.requests.table import OK, REFUSED, RequestTable
+from tailspan_core.store.requests.folding import OK, REFUSED
+from tailspan_core.store.requests.table import RequestTable
 
 DIMENSIONS = (
     names.CACHE_RESULT,

@@ -1,20 +1,23 @@
-"""A quick look at the spans that an interaction matches, which tells later queries how little they can read."""
+"""A quick look at the spans that an interaction matches, which tells later queries what they can skip."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tailspan_core.budget import Interaction
-from tailspan_core.conventions import UNSET_START_END_NS
+from tailspan_core.conventions import UNSET_START_END_NS, answer_selector
 from tailspan_core.spans import NS_PER_S
 from tailspan_core.store.connection import Store
-from tailspan_core.store.requests.selectors import Bindings, has_dimension, selects
+from tailspan_core.store.requests.selectors import Bindings, has_dimension, selects, selects_answer
 from tailspan_core.store.traces import Arrivals
 from tailspan_core.windows import Window
 
-VALID_TIMES = f"(StartNs <= EndNs AND EndNs BETWEEN 1 AND {2**63 - 1} AND (StartNs > 0 OR EndNs <= {UNSET_START_END_NS}))"
+VALID_TIMES = f"""(StartNs <= EndNs AND EndNs BETWEEN 1 AND {2**63 - 1}
+    AND (StartNs > 0 OR EndNs <= {UNSET_START_END_NS}))"""
 
 # A matching span that began this long before the window is not seen to enclose those in it.
 _LOOK_BACK_NS = 3600 * NS_PER_S
+# A model call that begins this long after the window is not seen to answer a request in it.
+_LOOK_AHEAD_NS = 86_400 * NS_PER_S
 # Room for clocks that disagree.
 _SLACK_NS = 120 * NS_PER_S
 _MAX_SERVICES = 20
@@ -30,6 +33,7 @@ class Scope:
     weighted: bool
     services: Sequence[str]
     distant_dimensions: Sequence[str]  # those that some matching span lacks
+    has_unselected_calls: bool  # whether it matters which model calls the interaction selects
     arrivals: Arrivals
     first_start_ns: int
     last_start_ns: int
@@ -49,6 +53,8 @@ def find_scope(
 ) -> Scope:
     bindings = Bindings()
     lacks = [f"max(wanted AND NOT {has_dimension(dimension, bindings)})" for dimension in dimensions]
+    earliest_ns = max(0, window.start_ns - _LOOK_BACK_NS)
+    matched = selects(interaction.request_selector, bindings)
     [row] = store.scan(
         f"""
         WITH {VALID_TIMES} AS valid, valid AND {in_window(window)} AS wanted
@@ -61,12 +67,12 @@ def find_scope(
             minIf(StartNs, valid AND EndNs >= {window.start_ns}), maxIf(EndNs, wanted),
             [{", ".join(lacks)}]
         FROM span_times
-        WHERE {selects(interaction.request_selector, bindings)}
-            AND (StartNs = 0 OR StartNs >= {max(0, window.start_ns - _LOOK_BACK_NS)} AND StartNs < {window.end_ns})
+        WHERE {matched} AND (StartNs = 0 OR StartNs >= {earliest_ns} AND StartNs < {window.end_ns})
         """,
         bindings,
     )
     matches, invalid, weighted, services, first_arrival_s, last_arrival_s, first_ns, last_ns, lacking = row
+    reach_ns = max(0, first_ns - _SLACK_NS), min(last_ns, window.end_ns + _LOOK_AHEAD_NS) + _SLACK_NS
     return Scope(
         interaction=interaction,
         window=window,
@@ -75,10 +81,18 @@ def find_scope(
         invalid=invalid,
         weighted=bool(weighted),
         services=services,
-        distant_dimensions=[
-            dimension for dimension, lacked in zip(dimensions, lacking, strict=True) if lacked
-        ],
+        distant_dimensions=[each for each, lacked in zip(dimensions, lacking, strict=True) if lacked],
+        has_unselected_calls=bool(matches) and _has_unselected_calls(store, interaction, *reach_ns),
         arrivals=Arrivals(first_arrival_s, last_arrival_s),
-        first_start_ns=max(0, first_ns - _SLACK_NS),
-        last_start_ns=last_ns + _SLACK_NS,
+        first_start_ns=reach_ns[0],
+        last_start_ns=reach_ns[1],
     )
+
+
+def _has_unselected_calls(store: Store, interaction: Interaction, first_ns: int, last_ns: int) -> bool:
+    if answer_selector(interaction) is None:
+        return False
+    bindings = Bindings()
+    unselected = f"Generates = true AND NOT {selects_answer(interaction, bindings)}"
+    sql = f"SELECT 1 FROM span_times WHERE {unselected} AND StartNs BETWEEN {first_ns} AND {last_ns} LIMIT 1"
+    return bool(store.scan(sql, bindings))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tailspan_core import dimensions, names
-from tailspan_core.budget import Selector
+from tailspan_core.budget import Interaction, Selector
+from tailspan_core.conventions import answer_selector
 
 
 class Bindings(dict[str, str]):
@@ -29,6 +30,10 @@ def selects(selector: Selector, bindings: Bindings) -> str:
                 f"(mapContains(SpanAttributes, {bound}) OR mapContains(ResourceAttributes, {bound}))"
             )
     return f"({' AND '.join(filter(None, conditions)) or 'true'})"
+
+
+def selects_answer(interaction: Interaction, bindings: Bindings) -> str:
+    return selects(answer_selector(interaction) or Selector(), bindings)
 
 
 def attribute(key: str, bindings: Bindings) -> str:
