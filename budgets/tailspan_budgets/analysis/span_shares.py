@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tailspan_budgets.analysis.figures import Floats
 from tailspan_budgets.analysis.stage_times import Part, StageTimes
@@ -24,14 +25,14 @@ def costliest_spans(
     No request counts for more than `cap_ms`, so that one long stall does not speak for all of them.
     """
     table = times.part_times
-    own = table.stages == stage
+    own = np.flatnonzero(table.stages == stage)
     rows, columns, ms = table.rows[own], table.columns[own], table.ms[own]
 
     def by_part(values: Floats) -> Floats:
-        return np.bincount(columns, values, len(table.parts)).astype(float)
+        return _sums(columns, values, len(table.parts))
 
     def by_request(values: Floats) -> Floats:
-        return np.bincount(rows, values, len(times.requests)).take(rows).astype(float)
+        return _sums(rows, values, len(times.requests))[rows]
 
     usual = times.weights * ((excess_ms == 0) & (times.ms[:, stage] > 0))
     growth_ms = np.maximum(0, ms - _ratio(by_part(ms * usual[rows]), usual.sum())[columns])
@@ -42,6 +43,11 @@ def costliest_spans(
     means_ms = _ratio(by_part(ms * slow_weights[rows]), slow_weights.sum())
     worst = np.lexsort((-means_ms, -shares))[:MAX_SPANS]
     return [SpanCost(table.parts[i], float(shares[i]), float(means_ms[i])) for i in worst if means_ms[i] > 0]
+
+
+def _sums(bins: NDArray[np.intp], values: Floats, size: int) -> Floats:
+    sums: Floats = np.bincount(bins, values, size).astype(float)
+    return sums
 
 
 def _ratio(top: Floats, bottom: Floats | float) -> Floats:
