@@ -1,5 +1,6 @@
 """The bound on bytes that have been received and are not yet on disk."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,9 @@ class Backlog:
         share = Share(self)
         try:
             yield share
+        except Exception as error:
+            release_frames(error)
+            raise
         finally:
             self.waiting_bytes -= share.size_bytes
 
@@ -38,3 +42,11 @@ class Share:
             raise UnavailableError("too many spans are waiting to be stored; send these again shortly")
         self._backlog.waiting_bytes = others_bytes + size_bytes
         self.size_bytes = size_bytes
+
+
+def release_frames(error: BaseException) -> None:
+    """A traceback holds the request's body in a reference cycle, until Python's next full collection."""
+    cause: BaseException | None = error
+    while cause is not None:
+        traceback.clear_frames(cause.__traceback__)
+        cause = cause.__context__

@@ -20,7 +20,9 @@ from tailspan_core.spans import Span
 
 MAX_DISTINCT_NAMES: Final = 10_000
 MAX_EVENTS_AND_LINKS: Final = 500_000
-MAX_EXPANSION: Final = 4  # times `max_body`, once each span has its own copy of the resource
+MAX_EXPANSION: Final = 2  # times `max_body`, once each span has its own copy of the resource
+
+_ATTRIBUTE_OVERHEAD_BYTES: Final = 32  # in ClickHouse's memory, however short the attribute is
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +96,8 @@ def _measure(body: bytes, limits: CollectorConfig) -> tuple[Batch, int]:
     batches = Outline.FromString(body).batches
     _hold_to(limits.max_spans, len(batches), "resources (collector.max_spans)")
     for batch in batches:
-        resource_bytes = sum(map(len, batch.resource))
+        attributes = batch.resource.attributes
+        resource_bytes = sum(map(len, attributes)) + _ATTRIBUTE_OVERHEAD_BYTES * len(attributes)
         groups += len(batch.groups)
         _hold_to(limits.max_spans, groups, "scopes (collector.max_spans)")
         for group in batch.groups:

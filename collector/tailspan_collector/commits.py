@@ -1,13 +1,14 @@
 """Group commit. OTLP requests joined byte to byte are one valid request, so many share one insert."""
 
 import asyncio
+import contextlib
 import logging
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
 from typing import Final, NamedTuple
 
+from tailspan_collector.backlog import release_frames
 from tailspan_collector.checks import Batch
 from tailspan_collector.metrics import Metrics
 from tailspan_core.errors import InputError, TailspanError, UnavailableError
@@ -15,8 +16,7 @@ from tailspan_core.errors import InputError, TailspanError, UnavailableError
 _log = logging.getLogger(__name__)
 
 _MAX_GROUP_BYTES: Final = 64 * 2**20
-# Every insert makes a part that ClickHouse must merge, so inserts start no closer together than this.
-_INTERVAL_S: Final = 0.05
+_GATHER_S: Final = 0.2
 _TIMEOUT_S: Final = 30.0
 _STORE_FAILED: Final = "the spans could not be stored; send them again. The collector's log has the cause"
 
@@ -42,7 +42,7 @@ class Committer:
         # A thread of its own, so that an insert never queues behind the API's reads.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="tailspan-commit")
 
-    @asynccontextmanager
+    @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """On exit, what is queued is still committed."""
         task = asyncio.create_task(self._run())
@@ -72,15 +72,23 @@ class Committer:
             raise failure
 
     async def _run(self) -> None:
-        loop = asyncio.get_running_loop()
-        while self._queue or not self._closing:
-            if not self._queue:
-                self._wake.clear()
-                await self._wake.wait()
-                continue
-            started_s = loop.time()
-            await self._store(self._take_group())
-            await asyncio.sleep(started_s + _INTERVAL_S - loop.time())
+        """An insert costs as much as ten thousand spans, and leaves a part to merge, so few are better.
+
+        The next one therefore waits a moment for as many requests as were in flight during the last. Senders
+        that take turns then share one insert, and a lone sender never waits.
+        """
+        while await self._gather(1):
+            group = self._take_group()
+            await self._store(group)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._gather(len(group) + len(self._queue)), _GATHER_S)
+
+    async def _gather(self, requests: int) -> bool:
+        """Waits until that many are queued or the collector stops, and tells whether any is."""
+        while len(self._queue) < requests and not self._closing:
+            self._wake.clear()
+            await self._wake.wait()
+        return bool(self._queue)
 
     def _take_group(self) -> list[_Waiter]:
         group, size_bytes = [], 0
@@ -107,6 +115,7 @@ class Committer:
         except InputError:
             return InputError("the store could not parse this request")
         except Exception as error:  # whatever the cause, a retry may succeed, and a 500 would lose the spans
+            release_frames(error)
             self._metrics.failed_commits.inc()
             if not self._failing:
                 # Another library's text may quote an address with its password.

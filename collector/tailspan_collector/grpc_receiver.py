@@ -13,7 +13,7 @@ from tailspan_collector.intake import TRACES_ONLY, Intake
 from tailspan_core.access import identify
 from tailspan_core.config import Config
 from tailspan_core.errors import ConfigError, InputError, TailspanError
-from tailspan_core.serving import DRAIN_TIMEOUT_S, bind
+from tailspan_core.listeners import DRAIN_TIMEOUT_S, bind
 from tailspan_core.statuses import status_of
 
 _TRACES: Final = "opentelemetry.proto.collector.trace.v1.TraceService"
@@ -51,8 +51,10 @@ class GrpcReceiver:
             _TRACES: self._export,
             **dict.fromkeys(_OTHER_SIGNALS, self._decline),
         }.items():
-            methods = {"Export": grpc.stream_unary_rpc_method_handler(handler)}
-            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, methods)])
+            export: grpc.RpcMethodHandler[bytes, bytes] = grpc.stream_unary_rpc_method_handler(handler)
+            server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(service, {"Export": export})]
+            )
         try:
             server.add_insecure_port(str(address))
         except RuntimeError as error:

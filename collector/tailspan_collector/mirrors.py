@@ -14,7 +14,8 @@ from google.protobuf.descriptor_pb2 import FeatureSet, FieldDescriptorProto
 _SCALAR_VALUES: Final = "string text 1; bool flag 2; int64 integer 3; double real 4; bytes blob 7"
 _OUTLINE: Final = {
     "Request": "repeated Batch batches 1",
-    "Batch": "repeated bytes resource 1; repeated Group groups 2",
+    "Batch": "Resource resource 1; repeated Group groups 2",
+    "Resource": "repeated bytes attributes 1",
     "Group": "repeated bytes scope 1; repeated bytes spans 2",
 }
 _MERGED: Final = {

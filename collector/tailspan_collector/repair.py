@@ -6,6 +6,7 @@ from typing import Final
 
 from tailspan_collector.formats.values import SPAN_ID_DIGITS, TRACE_ID_DIGITS, or_root
 from tailspan_core.spans import Span
+from tailspan_core.wording import counted
 
 MAX_NAME_BYTES: Final = 1024
 
@@ -26,11 +27,11 @@ class Repair:
 
     @property
     def message(self) -> str:
-        notes = [f"{count} span(s) refused: {reason}" for reason, count in self._rejected.items()]
+        notes = [f"{counted(count, 'span')} refused: {reason}" for reason, count in self._rejected.items()]
         if self._cuts:
             notes.append(
-                f"{self._cuts} value(s) stored cut short: a name may have {MAX_NAME_BYTES} bytes and an "
-                f"attribute {self._max_attribute_bytes} (collector.max_attribute)"
+                f"{counted(self._cuts, 'value')} stored cut short: a name may have {MAX_NAME_BYTES} bytes "
+                f"and an attribute {self._max_attribute_bytes} (collector.max_attribute)"
             )
         return "; ".join(notes)
 

@@ -38,4 +38,4 @@ def _moved(time_ns: int, by_ns: int) -> int:
 
 def _new_id(trace_id: str, by_ns: int) -> str:
     """Only the upper half changes, since samplers take their randomness from the lower."""
-    return trace_id and f"{int(trace_id, 16) ^ (by_ns % 2**64) << 64:032x}"
+    return trace_id and f"{int(trace_id[:16], 16) ^ by_ns % 2**64:016x}{trace_id[16:]}"

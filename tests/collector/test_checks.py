@@ -60,7 +60,7 @@ def test_long_text_is_cut_on_a_character_and_the_sender_is_told():
         part["text"] for part in (span.resource, span.events[0].attributes, span.links[0].attributes)
     } == {"é" * 30 + "…"}
     assert len(span.name.encode()) == 1024
-    assert (batch.rejected, batch.message[:28]) == (0, "5 value(s) stored cut short:")
+    assert (batch.rejected, batch.message[:26]) == (0, "5 values stored cut short:")
 
 
 def test_the_limit_on_spans_is_exact_in_both_encodings():

@@ -6,6 +6,7 @@ import threading
 import pytest
 from prometheus_client import CollectorRegistry
 
+from tailspan_collector import commits
 from tailspan_collector.checks import Batch
 from tailspan_collector.commits import Committer
 from tailspan_collector.metrics import Metrics
@@ -95,3 +96,21 @@ async def test_stopping_commits_what_is_queued_and_takes_no_more(insert):
     await asyncio.gather(*sends)
     with pytest.raises(UnavailableError):
         await committer.commit(Batch(b"d", 1, 1))
+
+
+async def test_senders_that_take_turns_come_to_share_one_insert_and_a_lone_one_never_waits(
+    insert, monkeypatch
+):
+    monkeypatch.setattr(commits, "_GATHER_S", 3600)
+    committer = committer_for(insert)
+    insert.released.set()
+    async with committer.running():
+        for letter in (b"x", b"y"):
+            await committer.commit(Batch(letter, 1, 1))
+        insert.entered.clear()
+        insert.released.clear()
+        first, second = await send_behind_a_commit(committer, insert, "ab")
+        insert.released.set()
+        await first
+        await asyncio.gather(second, committer.commit(Batch(b"A", 1, 1)))
+    assert insert.stored == [b"x", b"y", b"a", b"bA"]

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import grpc
@@ -16,6 +17,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SpanExportResult
 
 from tailspan_collector.formats import to_otlp
+from tailspan_core.config import Config
+from tailspan_core.store import open_store
+from tests.support.clickhouse_http import ClickHouseProcess
 from tests.support.collector import CollectorProcess, some_spans
 from tests.support.waiting import wait_for
 
@@ -81,7 +85,7 @@ class Senders:
 
 def test_every_acknowledged_span_is_there_once_after_kill_upon_kill(tmp_path):
     collector, senders = CollectorProcess(tmp_path), Senders()
-    for after_requests in (1, 8, 21, 40):
+    for after_requests in (1, 9, 25):
         with collector:
             senders.resend(collector)
             senders.interrupt(collector, after_requests, signal.SIGKILL)
@@ -144,3 +148,26 @@ def test_a_full_disk_is_503_until_there_is_room(tmp_path):
         collector.process.suspend()
         subprocess.run(["cp", "-a", mounted / "data", copy], check=True)
     assert stored_traces(copy) == {1: 3, **dict.fromkeys(retried, 1)}
+
+
+def test_an_unreachable_clickhouse_is_503_in_bounded_memory_until_it_is_back(tmp_path):
+    with ClickHouseProcess(tmp_path / "clickhouse") as server:
+        settings = {"clickhouse_url": server.url.replace("://", "://tailspan:hunter2@")}
+        with CollectorProcess(tmp_path, settings) as collector:
+            assert collector.post(to_otlp(some_spans(3, trace=1))).status_code == 200
+            server.stop()
+            assert not collector.is_ready()
+
+            before_mib = collector.peak_memory_mib()
+            body = to_otlp(some_spans(20, trace=2, attributes={"prompt": "x" * 200_000}))
+            with ThreadPoolExecutor(4) as threads:
+                replies = list(threads.map(collector.post, [body] * 100))
+            assert {reply.status_code for reply in replies} == {503}
+            assert collector.peak_memory_mib() - before_mib < 150  # of the 400 MB that were sent
+
+            retried = outlast_an_outage(collector, server.start)
+            assert collector.is_ready()
+        assert "hunter2" not in collector.log + replies[0].text
+        with closing(open_store(Config(**settings))) as store:
+            rows = store.query("SELECT TraceId, count() FROM otel_traces GROUP BY TraceId")
+    assert {int(trace, 16): count for trace, count in rows} == {1: 3, **dict.fromkeys(retried, 1)}

@@ -196,6 +196,7 @@ BAD = {
     "other json": (b'{"name": "package"}', "not a trace file of a known format"),
     "binary": (bytes(range(256)), "not a trace file of a known format"),
     "zipkin v1": (b'[{"traceId": "1", "id": "1", "binaryAnnotations": []}]', "Zipkin v1"),
+    "a zipkin time": (b'[{"traceId": "1", "id": "b2", "timestamp": "n/a"}]', "span 'b2': timestamp must be"),
     "cut json": (f"{LINE}\n{LINE[:-20]}".encode(), "line 2: the JSON is cut short"),
     "cut protobuf": (PROTOBUF[:-5], "protobuf that is damaged or cut short"),
     "cut gzip": (gzip.compress(LINE.encode())[:-9], "gzip data is damaged or cut short"),

@@ -1,12 +1,14 @@
 """`tailspan import` against a real collector."""
 
 import time
+from dataclasses import replace
 
 import httpx
 import pytest
 from starlette.responses import HTMLResponse
 
 from tailspan_collector.formats import to_otlp
+from tailspan_collector.formats.otlp_protobuf import from_otlp
 from tailspan_collector.sender import Sender
 from tailspan_collector.shifting import ORIGINAL_TRACE_ID, shifted
 from tailspan_core.conventions import FIRST_TOKEN_INSTANT, has_valid_times
@@ -47,7 +49,7 @@ def test_it_finds_the_collector_and_its_token_in_the_configuration(store, saved,
         results = [tailspan("import", saved(some_spans(3)), "-c", config) for _ in range(2)]
     assert (refused.exit_code, "answered 401" in refused.stderr) == (2, True)
     assert [(result.exit_code, result.stderr) for result in results] == [(0, "")] * 2
-    assert results[0].stdout == "Imported 3 span(s) of 1 trace(s) from 1 file(s).\n"
+    assert results[0].stdout == "Imported 3 spans of 1 trace.\n"
     assert span_count(store) == 3
 
 
@@ -74,6 +76,11 @@ def test_a_shift_moves_first_tokens_too_and_leaves_invalid_times_invalid():
     assert copy.attributes[FIRST_TOKEN_INSTANT] == "2018-12-13T14:52:00.500000Z"
     assert copy.events[0].time_ns == IN_2018_NS + 60 * 10**9
     assert not has_valid_times(copy)
+
+
+def test_a_shift_leaves_an_overlong_trace_id_for_the_collector_to_refuse():
+    [copy] = from_otlp(to_otlp([shifted(replace(OLD, trace_id="01" * 18), 5)]))
+    assert copy.trace_id == "01" * 7 + "04" + "01" * 10
 
 
 def test_batches_shrink_to_the_collectors_limits_and_what_it_refuses_is_an_error(store, saved):

@@ -72,10 +72,15 @@ REFUSED = {
     "a deep value in json": (lambda: nested_json(40), JSON, 413),
     "a deep value in protobuf": (lambda: nested_protobuf(40), PROTOBUF, 413),
     "deep protobuf": (lambda: nested_protobuf(20_000), PROTOBUF, 400),
-    "empty spans": (lambda: field(1, field(2, b"\x12\0" * 4_000_000)), PROTOBUF, 413),
+    "empty spans": (lambda: field(1, field(2, b"\x12\0" * 3_900_000)), PROTOBUF, 413),
     "empty resources": (lambda: b"\x0a\0" * 4_000_000, PROTOBUF, 413),
     "empty events": (lambda: around_span(b"\x5a\0" * 3_900_000), PROTOBUF, 413),
     "empty attributes": (lambda: around_span(b"\x4a\0" * 30_000_000), PROTOBUF, 413),
+    "a resource copied to each span": (
+        lambda: field(1, field(1, b"\x0a\0" * 50_000) + field(2, b"\x12\0" * 1000)),
+        PROTOBUF,
+        413,
+    ),
     "empty spans in json": (lambda: in_json_spans(b"{}," * 1_900_000 + b"{}"), JSON, 413),
     "numbers in json": (lambda: b'{"a":[' + b"1.5," * 15_000_000 + b"1]}", JSON, 413),
 }

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,6 +23,7 @@ from tailspan_collector.formats import to_otlp
 from tailspan_collector.formats.otlp_protobuf import from_otlp
 from tests.support.collector import PROTOBUF, one_span_request, run_collector, some_spans
 from tests.support.store import fresh_store, span_count
+from tests.support.waiting import wait_for
 
 JSON = "application/json"
 
@@ -239,3 +241,27 @@ def test_dozens_of_senders_wait_for_shared_commits_and_a_bad_one_fails_alone(col
 
 def test_it_is_healthy_and_ready(collector):
     assert [httpx.get(collector.url + path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+
+
+def test_past_the_bound_on_waiting_bytes_senders_are_told_to_retry(store, monkeypatch):
+    released, insert = threading.Event(), store.insert_otlp
+    monkeypatch.setattr(store, "insert_otlp", lambda protobuf: released.wait(120) and insert(protobuf))
+    first, second = (to_otlp(some_spans(1, trace, attributes={"text": "x" * 6000})) for trace in (1, 2))
+    with (
+        run_collector(store, max_body="8KB", max_waiting="10KB") as collector,
+        ThreadPoolExecutor() as thread,
+    ):
+        held = thread.submit(collector.post, first)
+        try:
+            wait_for(lambda: collector.metric("tailspan_collector_waiting_bytes") == len(first))
+            assert collector.post(second).status_code == 503
+            assert (
+                collector.post(gzip.compress(second), headers={"Content-Encoding": "gzip"}).status_code == 503
+            )
+            with pytest.raises(grpc.RpcError) as failure:
+                collector.call(second)
+            assert failure.value.code() == grpc.StatusCode.UNAVAILABLE
+        finally:
+            released.set()
+        assert (held.result().status_code, collector.post(second).status_code) == (200, 200)
+    assert span_count(store) == 2

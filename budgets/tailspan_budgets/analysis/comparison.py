@@ -14,6 +14,7 @@ from tailspan_budgets.analysis.growth import Growth, Sample, growth
 from tailspan_budgets.analysis.traces import assemble
 from tailspan_core.records.comparison import Comparison, Side, Suspect
 from tailspan_core.spans import Span
+from tailspan_core.wording import counted, format_ms
 
 _MATERIAL_SHARE = 0.01  # of the time of the requests that use the service
 _UNSURE_CREDIT = 0.1  # growth that chance could explain still orders the services, faintly
@@ -57,7 +58,7 @@ def compare_requests(before: list[Request], after: list[Request]) -> Comparison:
     notes, count = [], len(after)
     before, after = _same_mix(before, after)
     if len(after) < count:
-        notes.append(f"{count - len(after):,} request(s) are left out: the baseline has none of their kind.")
+        notes.append(f"Left out: {counted(count - len(after), 'request')} of a kind that the baseline lacks.")
     if min(len(before), len(after)) < _FEW_REQUESTS:
         notes.append(f"With under {_FEW_REQUESTS} requests on a side, little can be told from chance.")
     suspects = _suspects(_charges(dict(_growths(before, after)), after), after)
@@ -185,6 +186,6 @@ def _verdict(first: Suspect) -> str:
         return "No service is clearly slower."
     where = f"waiting on {first.span} ({first.call})" if first.call else first.span
     return (
-        f"{first.service} got slower: {where} went from {first.baseline_ms:,.1f} ms "
-        f"to {first.current_ms:,.1f} ms at p{first.percentile}."
+        f"{first.service} got slower: {where} went from {format_ms(first.baseline_ms)} "
+        f"to {format_ms(first.current_ms)} at p{first.percentile}."
     )

@@ -11,6 +11,7 @@ from rich.text import Text
 from tailspan._commands._options import INPUT_FILE, Api, Period, api_options, json_option, period_options
 from tailspan._terminal import print_json, printable, results, warn
 from tailspan_core.records.comparison import Comparison
+from tailspan_core.wording import counted, format_ms
 
 _FILE_LISTS = ("--baseline", "--current")
 _MAX_ROWS = 15
@@ -92,7 +93,8 @@ def _show(comparison: Comparison) -> None:
     for label, side in (("Baseline", comparison.baseline), ("Current", comparison.current)):
         if side:
             console.print(
-                f"{label}: {side.requests:,} requests, p50 {side.p50_ms:,.1f} ms, p99 {side.p99_ms:,.1f} ms"
+                f"{label}: {counted(side.requests, 'request')}, "
+                f"p50 {format_ms(side.p50_ms)}, p99 {format_ms(side.p99_ms)}"
             )
     if not comparison.suspects:
         return
@@ -123,4 +125,4 @@ def _show(comparison: Comparison) -> None:
         )
     console.print(table)
     if (hidden := len(comparison.suspects) - _MAX_ROWS) > 0:
-        console.print(f"{hidden:,} more service(s) are in --json.")
+        console.print(f"--json lists {counted(hidden, 'more service')}.")

@@ -18,6 +18,7 @@ from tailspan_core.conventions import has_valid_times
 from tailspan_core.errors import InputError, TailspanError
 from tailspan_core.spans import NS_PER_S, Span
 from tailspan_core.windows import DEFAULT_LENGTH, format_instant, from_ns
+from tailspan_core.wording import counted
 
 _TIMEOUT = httpx.Timeout(60, connect=5)
 _MAX_WARNINGS = 5
@@ -60,9 +61,7 @@ def command(
         rejected = _send(Sender(client, url), spans)
 
     traces = len({span.trace_id for span in spans})
-    click.echo(
-        f"Imported {len(spans) - rejected:,} span(s) of {traces:,} trace(s) from {len(files)} file(s)."
-    )
+    click.echo(f"Imported {counted(len(spans) - rejected, 'span')} of {counted(traces, 'trace')}.")
     if rejected < len(spans):
         _say_where_to_look(spans)
     if rejected:
@@ -103,7 +102,7 @@ def _say_where_to_look(spans: list[Span]) -> None:
     """Reports look at the last hour unless told, so an old file would seem to have vanished."""
     starts_ns = [span.start_ns for span in spans if has_valid_times(span)]
     if invalid := len(spans) - len(starts_ns):
-        warn(f"{invalid:,} span(s) have no valid start and end. Reports count them but do not time them.")
+        warn(f"Reports will count, but not time, {counted(invalid, 'span')} with no valid start and end.")
     now = from_ns(time.time_ns())
     if not starts_ns or now - DEFAULT_LENGTH <= from_ns(min(starts_ns)) <= from_ns(max(starts_ns)) <= now:
         return

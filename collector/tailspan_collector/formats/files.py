@@ -94,7 +94,7 @@ def _from_json(data: bytes) -> list[Span]:
         raise InputError("it looks like OTLP protobuf that is damaged or cut short; export it again")
     opening = data[:4096].decode(json.detect_encoding(data), errors="replace").lstrip()
     if opening and opening[0] not in "[{":
-        raise InputError(_UNKNOWN)
+        raise InputError(f"{_UNKNOWN}. This is not protobuf, and JSON would start with {{ or [")
     spans: list[Span] = []
     zipkin_records = []
     for line, document in json_text.documents(json_text.decode(data)):

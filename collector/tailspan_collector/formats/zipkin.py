@@ -20,7 +20,12 @@ from tailspan_core.spans import Event, Span
 
 
 def read(records: Iterable[dict[str, Any]]) -> list[Span]:
-    spans = [_span(record) for record in _join_pieces(records)]
+    spans = []
+    for record in _join_pieces(records):
+        try:
+            spans.append(_span(record))
+        except InputError as error:
+            raise InputError(f"span {text(record.get('id'))[:40]!r}: {error}") from error
     _separate_servers(spans)
     return spans
 
