@@ -21,8 +21,8 @@ from tailspan._supervisor import Supervisor
 from tailspan_core.addresses import Address
 from tailspan_core.api_client import ApiClient
 from tailspan_core.config import Config, load_config
+from tailspan_core.listeners import bind
 from tailspan_core.records.report import ObjectiveReport
-from tailspan_core.serving import bind
 from tailspan_core.windows import Window
 
 REQUESTS_PER_S = 50

@@ -5,4 +5,4 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.store"]
+pytest_plugins = ["tests.support.redis", "tests.support.store"]

@@ -1,7 +1,9 @@
 """The `tailspan` command. It imports only the subcommand that runs, so `--help` is instant."""
 
 import importlib
+import io
 import keyword
+import sys
 from typing import Any
 
 import click
@@ -56,3 +58,5 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="tailspan")
 def main() -> None:
     """Latency budgets for LLM products: which span is to blame, by how much, and who owns it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

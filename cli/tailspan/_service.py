@@ -16,7 +16,8 @@ from starlette.types import ASGIApp
 from tailspan._commands._options import config_option
 from tailspan_core.config import Config, load_config
 from tailspan_core.errors import TailspanError
-from tailspan_core.serving import bind, serve
+from tailspan_core.listeners import bind
+from tailspan_core.serving import serve
 
 _ORPHAN_GRACE_S = 3
 _OWN_LOGGERS = (

@@ -1,6 +1,7 @@
 """Starts the services as child processes, restarts one that dies, and stops them in order."""
 
 import contextlib
+import http.client
 import signal
 import subprocess
 import sys
@@ -11,13 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import httpx
+import click
 
-from tailspan._terminal import warn
 from tailspan_core.addresses import Address
 from tailspan_core.config import Config
 from tailspan_core.errors import ConfigError, TailspanError
-from tailspan_core.serving import DRAIN_TIMEOUT_S, bind
+from tailspan_core.listeners import DRAIN_TIMEOUT_S, bind
 
 SERVICES = ("gateway", "collector", "budgets", "dashboard")
 
@@ -85,12 +85,11 @@ class Supervisor:
     def wait_until_up(self, stop: threading.Event) -> None:
         """A child that ends before it ever answers has a bad configuration, and is not restarted."""
         waiting = [self._addresses(service)[0] for service in self._services]
-        with httpx.Client(trust_env=False, timeout=1) as http:
-            while waiting and not stop.wait(_TICK_S):
-                for child in self._children:
-                    if child.process.poll() is not None:
-                        raise TailspanError(f"The {child.name} could not start.")
-                waiting = [address for address in waiting if not _answers(http, address)]
+        while waiting and not stop.wait(_TICK_S):
+            for child in self._children:
+                if child.process.poll() is not None:
+                    raise TailspanError(f"The {child.name} could not start.")
+            waiting = [address for address in waiting if not _answers(address)]
 
     def directory(self, dashboard_query: str = "") -> str:
         """Where to find each service, one a line."""
@@ -117,7 +116,8 @@ class Supervisor:
                 if now - child.started_at > _LONGEST_PAUSE_S:
                     child.pause_s = _FIRST_PAUSE_S
                 status = child.process.returncode
-                warn(f"The {child.name} ended with status {status}; restarting in {child.pause_s:g} s.")
+                news = f"The {child.name} ended with status {status}; restarting in {child.pause_s:g} s."
+                click.echo(news, err=True)
                 child.restart_at = now + child.pause_s
                 child.pause_s = min(child.pause_s * 2, _LONGEST_PAUSE_S)
             elif now >= child.restart_at:
@@ -128,7 +128,7 @@ class Supervisor:
         on_store = tuple(service for service in ("collector", "budgets") if service in self._services)
         # Embedded ClickHouse admits one process to its folder.
         shared = self._config.clickhouse_url is None and on_store
-        groups = [on_store] if shared else [(service,) for service in on_store]
+        groups: list[tuple[str, ...]] = [on_store] if shared else [(service,) for service in on_store]
         groups += [("gateway",)] * (self._config.gateway.workers if "gateway" in self._services else 0)
         return groups + [("dashboard",)] * ("dashboard" in self._services)
 
@@ -156,11 +156,14 @@ class Supervisor:
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True)
 
 
-def _answers(http: httpx.Client, address: Address) -> bool:
-    try:
-        http.get(f"{address.url}/healthz")
-    except httpx.TransportError:
-        return False
+def _answers(address: Address) -> bool:
+    place = address.url.removeprefix("http://")
+    with contextlib.closing(http.client.HTTPConnection(place, timeout=1)) as connection:
+        try:
+            connection.request("GET", "/healthz")
+            connection.getresponse()
+        except (OSError, http.client.HTTPException):
+            return False
     return True
 
 

@@ -26,7 +26,7 @@ def warn(message: str) -> None:
 
 
 def print_json(record: BaseModel) -> None:
-    print(record.model_dump_json(indent=2))
+    print(record.model_dump_json(indent=2, ensure_ascii=True))
 
 
 def _console(stderr: bool) -> Console:

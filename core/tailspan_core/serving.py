@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-import errno
-import os
+import resource
 import signal
 import socket
 from collections.abc import Generator, Sequence
@@ -13,30 +12,12 @@ import uvloop
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from tailspan_core.addresses import Address
-from tailspan_core.errors import ConfigError, TailspanError
+from tailspan_core.errors import TailspanError
+from tailspan_core.listeners import BACKLOG, DRAIN_TIMEOUT_S
 
 MAX_HEAD_BYTES = 64 * 1024
 HEAD_TIMEOUT_S = 10
-DRAIN_TIMEOUT_S = 60
 _KEEP_ALIVE_S = 75  # longer than the usual load balancer's, so that the balancer closes first
-_BACKLOG = 2048
-
-
-def bind(address: Address, shared: bool = False) -> socket.socket:
-    """With `shared`, several workers listen on the address and the kernel spreads connections over them."""
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    try:
-        return socket.create_server(
-            (address.host, address.port), family=family, backlog=_BACKLOG, reuse_port=shared
-        )
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise ConfigError(
-                f"Port {address.port} is already in use ({address}). Stop what holds it, or choose another."
-            ) from None
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-        raise ConfigError(f"Cannot listen on {address}: {reason}.") from None
 
 
 class _LimitedProtocol(HttpToolsProtocol):
@@ -107,7 +88,7 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            backlog=_BACKLOG,
+            backlog=BACKLOG,
             timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=DRAIN_TIMEOUT_S,
         )
@@ -120,6 +101,7 @@ class Server(uvicorn.Server):
 
 def serve(apps: Sequence[tuple[ASGIApp, socket.socket]], websockets: bool = False) -> None:
     """Runs until SIGTERM or SIGINT, then lets the requests in flight finish."""
+    _allow_more_descriptors()
     servers = [(Server(app, websockets), listener) for app, listener in apps]
 
     def stop() -> None:
@@ -139,3 +121,9 @@ def serve(apps: Sequence[tuple[ASGIApp, socket.socket]], websockets: bool = Fals
     uvloop.run(run_all())
     if not all(server.started for server, _ in servers):
         raise TailspanError("A service failed to start; the lines above say why.")
+
+
+def _allow_more_descriptors() -> None:
+    """A relayed stream takes two, so the usual soft limit of 1,024 would end at 500 streams."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if hard == resource.RLIM_INFINITY else hard, hard))

@@ -12,7 +12,8 @@ from streamlit.web.bootstrap import load_config_options
 
 from tailspan_core.access import require_tokens_beyond_loopback
 from tailspan_core.config import Config
-from tailspan_core.serving import bind, serve
+from tailspan_core.listeners import bind
+from tailspan_core.serving import serve
 from tailspan_dashboard import colours
 from tailspan_dashboard.guard import Guard
 from tailspan_dashboard.sign_in import SignIn

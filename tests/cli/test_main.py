@@ -1,12 +1,17 @@
+import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 from tailspan._main import main
+from tailspan_collector.formats import to_otlp
 from tailspan_core.budget_files import load_budget
 from tailspan_core.config import load_config
+from tailspan_core.spans import Span
 from tests.support.cli import tailspan
+from tests.support.stack import TAILSPAN
 
 
 def test_help_imports_no_command_and_no_heavy_library():
@@ -49,3 +54,12 @@ def test_a_bad_configuration_is_one_message_and_status_2(tmp_path):
         result.stderr
         == f"Error: {tmp_path}/tailspan.yaml, line 1: unknown key 'gatway'; did you mean 'gateway'?\n"
     )
+
+
+def test_a_terminal_that_is_not_utf8_gets_text_and_exact_json(tmp_path):
+    file = tmp_path / "trace.pb"
+    file.write_bytes(to_otlp([Span("a" * 32, "b" * 16, "", "shop", "检索", 10**18, 10**18 + 10**6)]))
+    command, environment = [*TAILSPAN, "trace", file], os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"shop" in subprocess.check_output(command, env=environment)
+    (trace,) = json.loads(subprocess.check_output([*command, "--json"], env=environment))["traces"]
+    assert trace["critical_path"][0]["name"] == "检索"

@@ -8,6 +8,7 @@ from tailspan_core import serving
 from tailspan_core.addresses import Address
 from tailspan_core.bodies import read_body
 from tailspan_core.errors import ConfigError, InputError
+from tailspan_core.listeners import bind
 from tests.support.servers import running
 
 
@@ -62,4 +63,4 @@ def test_a_client_that_never_finishes_its_body_is_told_so(url):
 def test_a_port_in_use_is_named(url):
     port = httpx.URL(url).port
     with pytest.raises(ConfigError, match=f"Port {port} is already in use"):
-        serving.bind(Address("127.0.0.1", port))
+        bind(Address("127.0.0.1", port))

@@ -6,7 +6,8 @@ import threading
 import uvloop
 
 from tailspan_core.addresses import Address
-from tailspan_core.serving import Server, bind
+from tailspan_core.listeners import bind
+from tailspan_core.serving import Server
 from tests.support.waiting import wait_for
 
 

@@ -48,4 +48,4 @@ def command(
     from tailspan._demo.run import Options, run_demo
     from tailspan_core.config import load_config
 
-    run_demo(Options(length_s, free_ports, data_dir, attach and load_config(attach), token))
+    run_demo(Options(length_s, free_ports, data_dir, load_config(attach) if attach else None, token))

@@ -6,7 +6,6 @@ import click
 
 from tailspan._commands._options import config_option
 from tailspan._supervisor import SERVICES, Supervisor, stop_signal
-from tailspan._terminal import notices
 from tailspan_core.config import load_config
 from tailspan_core.sections import did_you_mean
 
@@ -36,6 +35,6 @@ def command(config_path: Path | None, services: list[str]) -> None:
     with stop_signal() as stop, Supervisor(config, config_path, services) as supervisor:
         supervisor.wait_until_up(stop)
         if not stop.is_set():
-            notices().print("Tailspan is running. Ctrl-C stops it.", style="bold")
-            notices().print(supervisor.directory(), soft_wrap=True)
+            click.secho("Tailspan is running. Ctrl-C stops it.", bold=True, err=True)
+            click.echo(supervisor.directory(), err=True)
         supervisor.watch(stop)

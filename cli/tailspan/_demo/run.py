@@ -18,7 +18,7 @@ from tailspan_core.api_client import ApiClient
 from tailspan_core.budget import Budget
 from tailspan_core.budget_files import load_budget
 from tailspan_core.config import Config, load_config
-from tailspan_core.serving import bind
+from tailspan_core.listeners import bind
 
 _LAST_SPANS_S = 2  # the gateway exports in batches
 

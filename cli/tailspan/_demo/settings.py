@@ -8,7 +8,7 @@ import yaml
 
 from tailspan_core.addresses import Address
 from tailspan_core.config import Config
-from tailspan_core.serving import bind
+from tailspan_core.listeners import bind
 
 BUDGETS = Path(__file__).with_name("budgets.yaml")
 _LISTENERS = (
