@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -135,8 +136,8 @@ def _matches(header: list[str], column: Column) -> list[int]:
 
 
 def plain(title: str) -> str:
-    """Without what people vary when they type a name: letter case and separators."""
-    return re.sub(r"[\s_-]+", "", title).casefold()
+    """Without what people vary when they type a name: letter case, width, separators and a full stop."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", title)).removesuffix(".").casefold()
 
 
 def _example(columns: Sequence[Column]) -> str:

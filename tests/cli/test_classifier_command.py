@@ -15,7 +15,7 @@ EXAMPLES = """text,category
 Where is my parcel?,delivery
 Has my order shipped yet?,Delivery
 When will the package arrive?,delivery
-The courier never came,delivery
+The courier never came,ｄｅｌｉｖｅｒｙ.
 I was charged twice,billing
 Send me last month's invoice,billing
 Why did the price go up?,BILLING

@@ -1,9 +1,10 @@
 """Who may call the gateway, how often, with what, and how many at once."""
 
 from datetime import timedelta
-from typing import Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     ByteSize,
     Field,
     IPvAnyNetwork,
@@ -26,21 +27,23 @@ _MIN_SECRET_BYTES = 32
 _S = TypeVar("_S", bound=Section)
 
 
+def _fit_for_a_header(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    if not (text and text.isascii() and text.isprintable()):
+        raise ValueError("this goes into a header, so it must be printable ASCII, and not empty")
+    return SecretStr(text)
+
+
+HeaderSecret = Annotated[SecretStr, AfterValidator(_fit_for_a_header)]
+
+
 class ApiKey(Section):
-    key: SecretStr
+    key: HeaderSecret
     tenant: str = Field(default="default", min_length=1)
     role: str = ""
     user: str = ""
     locale: str = ""
     priority: Priority = "realtime"
-
-    @field_validator("key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
-        text = key.get_secret_value().strip()
-        if not (text and text.isascii() and text.isprintable()):
-            raise ValueError("a key must be printable ASCII, and not empty")
-        return SecretStr(text)
 
 
 class Claims(Section):

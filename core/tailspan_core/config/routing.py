@@ -3,8 +3,9 @@
 from datetime import timedelta
 from typing import Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field
 
+from tailspan_core.config.edge import HeaderSecret
 from tailspan_core.durations import Duration, DurationOrZero
 from tailspan_core.sections import LocalPath, SecretUrl, Section, Share
 
@@ -45,7 +46,7 @@ class RetrievalRules(Section):
 
 class RetrievalConfig(RetrievalRules):
     url: SecretUrl
-    api_key: SecretStr | None = None
+    api_key: HeaderSecret | None = None
 
 
 class RoutingSettings(Section):

@@ -1,6 +1,7 @@
 """A ceiling on the length of an answer."""
 
-from tailspan_gateway.protocols.protocol import Json, ProtocolName, count, mapping
+from tailspan_core.config.gateway import ProtocolName
+from tailspan_gateway.protocols.protocol import Json, count, mapping
 
 _FIELDS: dict[ProtocolName, tuple[str, ...]] = {
     "chat": ("max_completion_tokens", "max_tokens"),

@@ -68,22 +68,15 @@ _PATTERNS = {kind: re.compile(pattern) for kind, (pattern, _) in _FORMS.items()}
 
 def find(text: str, kinds: Collection[PiiKind]) -> list[Finding]:
     """In order, and without overlaps."""
-    found: list[Finding] = []
+    apart: list[Finding] = []
     for start in range(0, len(text), _PIECE):
         if start:
             time.sleep(0)  # `re` holds the GIL: hand it to the event loop between pieces
-        stop = start + _PIECE
-        has_at = text.find("@", start, stop + _LONGEST_MATCH) >= 0
-        has_digit = _DIGIT.search(text, start, stop + _LONGEST_MATCH) is not None
-        for kind in kinds:
-            if has_at if kind == "email" else has_digit:
-                found.extend(_find_kind(text, kind, start, stop))
-    apart: list[Finding] = []
-    for finding in sorted(found, key=lambda finding: (finding.start, -finding.end)):
-        if not apart or finding.start >= apart[-1].end:
-            apart.append(finding)
-        elif finding.end > apart[-1].end:
-            apart[-1] = apart[-1]._replace(end=finding.end)
+        for finding in _find_in_piece(text, kinds, start, start + _PIECE):
+            if not apart or finding.start >= apart[-1].end:
+                apart.append(finding)
+            elif finding.end > apart[-1].end:
+                apart[-1] = apart[-1]._replace(end=finding.end)
     return apart
 
 
@@ -93,6 +86,15 @@ def redact(text: str, findings: list[Finding]) -> str:
         parts += [text[done:start], f"[{kind.upper()}]"]
         done = end
     return "".join([*parts, text[done:]])
+
+
+def _find_in_piece(text: str, kinds: Collection[PiiKind], start: int, stop: int) -> list[Finding]:
+    """What starts in the piece, even if it ends in the next."""
+    has_at = text.find("@", start, stop + _LONGEST_MATCH) >= 0
+    has_digit = _DIGIT.search(text, start, stop + _LONGEST_MATCH) is not None
+    possible = [kind for kind in kinds if (has_at if kind == "email" else has_digit)]
+    found = [finding for kind in possible for finding in _find_kind(text, kind, start, stop)]
+    return sorted(found, key=lambda finding: (finding.start, -finding.end))
 
 
 def _find_kind(text: str, kind: PiiKind, start: int, stop: int) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """The text inside a request of any protocol. A malformed body is left for the upstream to refuse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -43,11 +43,11 @@ def starts_turn(item: Any) -> bool:
 
 def text_places(body: Body) -> Iterator[Place]:
     """Each container and key that holds text for the model, so that it can be replaced."""
-    return _places([(body, field) for field in _PROMPT_FIELDS if field in body])
+    return _places(body, [field for field in _PROMPT_FIELDS if field in body])
 
 
 def texts(value: Any) -> Iterator[str]:
-    return (container[key] for container, key in _places([([value], 0)]))
+    return (container[key] for container, key in _places([value], [0]))
 
 
 def system_texts(body: Body) -> Iterator[str]:
@@ -60,17 +60,15 @@ def input_texts(body: Body) -> Iterator[str]:
     yield from (orjson.dumps(body[field]).decode() for field in _DEFINITION_FIELDS if body.get(field))
 
 
-def _places(roots: list[Place]) -> Iterator[Place]:
-    stack = [(container, key, False) for container, key in roots]
-    while stack:
-        container, key, free_form = stack.pop()
+def _places(container: Any, keys: Iterable[str | int], free_form: bool = False) -> Iterator[Place]:
+    """Inside a tool's input every key is the user's own, so none is skipped there."""
+    for key in keys:
         value = container[key]
         if isinstance(value, str):
             yield container, key
         elif isinstance(value, list):
-            stack.extend((value, place, free_form) for place in range(len(value)))
+            yield from _places(value, range(len(value)), free_form)
         elif isinstance(value, dict):
-            kind = value.get("type")
             for name in value:
-                if free_form or name not in _NOT_TEXT or (name == "data" and kind == "text"):
-                    stack.append((value, name, free_form or name in ("input", "variables")))
+                if free_form or name not in _NOT_TEXT or (name == "data" and value.get("type") == "text"):
+                    yield from _places(value, (name,), free_form or name in ("input", "variables"))

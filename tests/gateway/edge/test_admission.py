@@ -41,7 +41,7 @@ async def test_a_full_queue_drops_its_newest_batch_request_for_a_real_time_one()
     for shed in (refused, newer):
         with pytest.raises(ShedError, match="queue_full"):
             await shed
-    assert not (older.done() or realtime.done())
+    assert (older.done(), realtime.done()) == (False, False)
 
 
 async def test_what_cannot_make_its_deadline_is_shed_without_waiting():

@@ -126,7 +126,9 @@ async def test_a_redis_that_hangs_costs_one_wait(redis_server):  # noqa: F811
 
 
 def test_two_gateway_processes_share_limits_and_fall_back_while_redis_is_down(
-    upstream, redis_server, tmp_path
+    upstream,
+    redis_server,  # noqa: F811
+    tmp_path,
 ):
     def statuses(key, *stacks):
         body, headers = {"model": "chat", "messages": QUESTION}, {"x-api-key": key}
