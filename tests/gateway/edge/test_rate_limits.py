@@ -11,7 +11,6 @@ from tailspan_gateway.edge.addresses import client_address
 from tailspan_gateway.edge.windows import Full, Window, Windows
 from tailspan_gateway.redis_link import RedisLink
 from tests.support.gateway import QUESTION, run_gateway, settings_for
-from tests.support.redis import redis_server  # noqa: F401
 from tests.support.stack import Stack
 from tests.support.upstream import Upstream
 from tests.support.waiting import wait_for
@@ -26,7 +25,7 @@ def upstream():
 
 
 @pytest.fixture
-async def link(redis_server):  # noqa: F811
+async def link(redis_server):
     link = RedisLink(redis_server.url, CollectorRegistry(), timeout_s=30)
     yield link
     await link.close()
@@ -115,7 +114,7 @@ async def test_a_shared_window_opens_again_and_keeps_nothing_old(link):
     assert await link.client.llen("tailspan:rate:t") == 3
 
 
-async def test_a_redis_that_hangs_costs_one_wait(redis_server):  # noqa: F811
+async def test_a_redis_that_hangs_costs_one_wait(redis_server):
     link = RedisLink(redis_server.url, CollectorRegistry(), timeout_s=0.1)
     windows, window = Windows(link), Window("user", "u", 2, 3600)
     redis_server.process.send_signal(signal.SIGSTOP)
@@ -127,7 +126,7 @@ async def test_a_redis_that_hangs_costs_one_wait(redis_server):  # noqa: F811
 
 def test_two_gateway_processes_share_limits_and_fall_back_while_redis_is_down(
     upstream,
-    redis_server,  # noqa: F811
+    redis_server,
     tmp_path,
 ):
     def statuses(key, *stacks):

@@ -9,7 +9,6 @@ from tailspan_gateway.routing.documents import best_documents
 from tailspan_gateway.routing.retrieval_cache import Found, RetrievalCache
 from tests.support import wire
 from tests.support.gateway import KEY, run_gateway, settings_for
-from tests.support.redis import redis_server  # noqa: F401
 from tests.support.upstream import DROP, HANG, Script, Upstream, failure, json_reply, stream
 from tests.support.waiting import wait_for
 
@@ -128,7 +127,7 @@ async def test_results_expire():
 
 
 @pytest.mark.parametrize(("purged", "kept"), [("acme", [False, True]), (None, [False, False])])
-async def test_a_purge_reaches_other_gateways(redis_server, purged, kept):  # noqa: F811
+async def test_a_purge_reaches_other_gateways(redis_server, purged, kept):
     link = RedisLink(redis_server.url, CollectorRegistry(), timeout_s=30)
     here, there = RetrievalCache(link), RetrievalCache(link)
     before = {tenant: await there.key(tenant, b"search") for tenant in ("acme", "globex")}
