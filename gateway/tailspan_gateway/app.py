@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import os
 import random
 from collections.abc import AsyncIterator, Mapping
@@ -13,7 +12,7 @@ from starlette.types import ASGIApp
 
 from tailspan_core.config import Config
 from tailspan_core.health import health_routes
-from tailspan_gateway import catalogue
+from tailspan_gateway import catalogue, garbage
 from tailspan_gateway.asgi import GatewayApp
 from tailspan_gateway.cache import routes as cache_routes
 from tailspan_gateway.cache.service import Cache
@@ -76,9 +75,7 @@ def create_app(config: Config, environment: Mapping[str, str] = os.environ) -> F
                 await part.start()
                 stack.push_async_callback(part.close)
             await pipeline.router.start()
-            # What start-up built lives for ever. A collection that went through it would stall every stream.
-            gc.freeze()
-            stack.callback(gc.unfreeze)
+            stack.enter_context(garbage.brief_pauses())
             yield
 
     async def readiness() -> dict[str, str]:

@@ -112,6 +112,7 @@ def test_no_prompt_or_key_reaches_a_span_a_log_or_a_metric(upstream, caplog, mon
         ({"models": {"m": {"targets": [{"upstream": "main"}], "hedge": "75"}}}, "write it like p75, 300ms"),
         ({"models": {"m": {}}}, "either targets or a route"),
         ({"models": {"m": {"route": {"complex_reasoning": "m"}}}}, "no model with targets"),
+        ({"interactions": {"i": {"retrieval": {"top_k": 3}}}}, "needs gateway.retrieval too"),
         ({"tenants": {"acme": {"regions": "eu"}}}, "no upstream has the region"),
         ({"upstreams": {"main": {"base_url": "http://user:secret@host"}}}, "no query or password"),
     ],

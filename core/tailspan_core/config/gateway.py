@@ -12,14 +12,13 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     PositiveInt,
-    SecretStr,
     model_validator,
 )
 
 from tailspan_core.addresses import Address, Listen
 from tailspan_core.budget import Name, OneOrMore
 from tailspan_core.config.cache import CacheOverrides, CacheSettings
-from tailspan_core.config.edge import EdgeOverrides, EdgeSettings
+from tailspan_core.config.edge import EdgeOverrides, EdgeSettings, HeaderSecret
 from tailspan_core.config.routing import Route, RoutingOverrides, RoutingSettings
 from tailspan_core.config.services import ServiceConfig
 from tailspan_core.durations import Duration, DurationOrZero, format_duration, parse_duration
@@ -64,24 +63,16 @@ def _check_header_name(name: str) -> str:
     return name.lower()
 
 
-def _check_header_value(secret: SecretStr) -> SecretStr:
-    text = secret.get_secret_value().strip()
-    if not (text.isascii() and text.isprintable()):
-        raise ValueError("this goes into a header, so it must be printable ASCII")
-    return SecretStr(text)
-
-
 _Hedge = Annotated[Hedge, PlainValidator(_parse_hedge), PlainSerializer(_format_hedge, return_type=str)]
 _HeaderName = Annotated[str, AfterValidator(_check_header_name)]
-_HeaderValue = Annotated[SecretStr, AfterValidator(_check_header_value)]
 
 
 class UpstreamConfig(Section):
     api: Literal["openai", "azure", "anthropic"] = "openai"
     base_url: Url
-    api_key: _HeaderValue | None = None
+    api_key: HeaderSecret | None = None
     api_version: str | None = None
-    headers: dict[_HeaderName, _HeaderValue] = Field(default_factory=dict)
+    headers: dict[_HeaderName, HeaderSecret] = Field(default_factory=dict)
     proxy_url: SecretUrl | None = None
     protocols: tuple[ProtocolName, ...] | None = None
     region: str | None = None
@@ -186,6 +177,14 @@ class GatewayConfig(ServiceConfig, EdgeSettings, RoutingSettings, CacheSettings)
                 if wanted not in direct:
                     message = f"no model with targets is named {wanted!r}{did_you_mean(wanted, direct)}"
                     raise problem(message, "models", name, "route")
+        return self
+
+    @model_validator(mode="after")
+    def _check_overrides(self) -> Self:
+        for name, overrides in self.interactions.items():
+            for key in ("admission", "retrieval"):
+                if getattr(overrides, key) and not getattr(self, key):
+                    raise problem(f"this needs gateway.{key} too", "interactions", name, key)
         return self
 
     @model_validator(mode="after")
