@@ -59,7 +59,7 @@ class Subject:
 
     def status(self) -> CacheTuning:
         evidence, rules, policy = self.evidence, self.goal.rules, self.policies[0]
-        rule = (policy.rule or fit_rule(evidence)) if rules.mode == "learned" else None
+        rule = (policy.rule or fit_rule(evidence)) if rules.mode == "learned" and evidence.requests else None
         return CacheTuning(
             interaction=self.name,
             mode=rules.mode,
@@ -81,13 +81,17 @@ class Subject:
         return MatchPolicy.in_effect(state.policy if state.encoder == self.encoder else None, self.goal.rules)
 
     def _summary(self) -> str:
-        policy, requests, warm_up = self.policies[0], self.evidence.requests, self.goal.pace.warm_up
+        policy, requests, warm_up = (
+            self.policies[0].describe(),
+            self.evidence.requests,
+            self.goal.pace.warm_up,
+        )
         if self.mode == "off":
-            return f"The tuner is off, so wrong answers are not measured. The policy is {policy.describe()}."
+            return f"The tuner is off, so wrong answers are not measured. The policy is {policy}."
         if requests < warm_up:
-            return f"Gathering evidence: {requests:,} of {warm_up:,} requests. The policy is {policy.describe()}."
-        outcome = self.evidence.outcome(policy)
+            return f"Gathering evidence: {requests:,} of {warm_up:,} requests. The policy is {policy}."
+        outcome = self.evidence.outcome(self.policies[0])
         return (
-            f"With {policy.describe()}, {outcome.hit_rate:.0%} of the last {requests:,} requests are hits and "
-            f"{outcome.wrong_rate:.1%} get a wrong answer, against a budget of {100 * self.goal.rules.max_wrong:g}%."
+            f"{outcome.hit_rate:.0%} of the last {requests:,} requests are hits and {outcome.wrong_rate:.1%} "
+            f"are wrong, against a budget of {100 * self.goal.rules.max_wrong:g}%. The policy is {policy}."
         )

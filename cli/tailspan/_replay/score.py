@@ -39,7 +39,7 @@ class ReplayResult(Rates):
 def replay_log(
     rows: Sequence[Asked], truths: Sequence[Hashable] | None, goal: Goal, expire_after: float
 ) -> ReplayResult:
-    """Two rows have the same answer if their `truths` are equal or, with none, if the judge ends by saying so."""
+    """A hit is right if the rows' `truths` are equal or, without them, if the judge says so in the end."""
     rules = goal.rules
     # A pass in which nothing is served by meaning shows every rewording, and shows the judge every answer.
     survey = Replay(goal, MatchPolicy(threshold=EXACT_ONLY), tuned=False, expire_after=expire_after)

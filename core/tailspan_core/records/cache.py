@@ -19,6 +19,7 @@ EXACT_ONLY = 1.01  # a threshold that no cosine reaches
 # What is known of the best stored answer for a request. The learned rule may use any others too.
 Features = Mapping[str, float]
 COSINE = "cosine"
+VOTE = "vote"
 PASSES_STRICT = "passes_strict"
 PASSES_LEARNED = "passes_learned"
 

@@ -17,8 +17,8 @@ def read_evidence(store: Store, start_ns: int, end_ns: int, *, each: int, most: 
     rows = store.scan(
         """
         SELECT StartNs, toString(SpanKey), SpanAttributes FROM span_times
-        WHERE Generates = false AND SpanName = {span:String} AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
-            AND ServiceName = {service:String}
+        WHERE Generates = false AND ServiceName = {service:String} AND SpanName = {span:String}
+            AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
         ORDER BY StartNs DESC LIMIT {each:UInt32} BY SpanAttributes[{interaction:String}] LIMIT {most:UInt32}
         """,
         {
@@ -35,7 +35,7 @@ def read_evidence(store: Store, start_ns: int, end_ns: int, *, each: int, most: 
 
 
 def newest_revisions(store: Store, prefix: str) -> dict[str, int]:
-    """The newest number of each series of revisions whose name starts with `prefix`, by the rest of its name."""
+    """The newest number of each series whose name starts with `prefix`, by the rest of its name."""
     rows = store.query(
         "SELECT Series, max(Number) FROM revisions WHERE startsWith(Series, {prefix:String}) GROUP BY Series",
         {"prefix": prefix},

@@ -6,6 +6,7 @@ import asyncio
 class Flights:
     def __init__(self) -> None:
         self._landings: dict[str, asyncio.Future[bool]] = {}
+        self.waiting = 0
 
     def lead(self, key: str) -> bool:
         """Whether the caller is the first. If so, it must call `land`."""
@@ -16,7 +17,11 @@ class Flights:
 
     async def wait(self, key: str) -> bool:
         """Whether the leader was abandoned, so that another should take its place."""
-        return await asyncio.shield(self._landings[key])
+        self.waiting += 1
+        try:
+            return await asyncio.shield(self._landings[key])
+        finally:
+            self.waiting -= 1
 
     def land(self, key: str, *, abandoned: bool) -> None:
         self._landings.pop(key).set_result(abandoned)

@@ -86,7 +86,7 @@ def _letters(text: str) -> str:
 
 def _parse(header: str) -> dict[str, str]:
     try:
-        values = orjson.loads(header.encode("latin-1"))
+        values = None if "\N{REPLACEMENT CHARACTER}" in header else orjson.loads(header)
     except ValueError:
         values = None
     if (

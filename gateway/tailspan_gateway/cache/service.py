@@ -51,6 +51,10 @@ class Cache:
         self._tasks: list[asyncio.Task[None]] = []
         size = Gauge("tailspan_gateway_cache_bytes", "Memory that stored answers take.", registry=registry)
         size.set_function(lambda: entries.size_bytes)
+        waiting = Gauge(
+            "tailspan_gateway_cache_waiting", "Requests behind an identical one.", registry=registry
+        )
+        waiting.set_function(lambda: self._shelves.flights.waiting)
 
     async def start(self) -> None:
         """Loads the encoder if a mode needs it."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from tailspan_budgets.analysis.tuning.evidence import Evidence, Floats, Mask
-from tailspan_core.records.cache import LearnedRule
+from tailspan_core.records.cache import COSINE, VOTE, LearnedRule
 
 _FEWEST_OF_EACH = 12  # verdicts, right and wrong, for a fit
 _FREEDOM = 0.3  # scikit-learn's C
@@ -14,17 +14,18 @@ _FOLDS = 3
 _FLOORS = np.concatenate([[0], np.geomspace(0.002, 0.5, 30)])
 
 
-def fit_rule(evidence: Evidence) -> LearnedRule | None:
-    """Nothing until there are enough verdicts of both kinds. Its cut-off is yet to be chosen."""
+def fit_rule(evidence: Evidence) -> LearnedRule:
+    """Its cut-off is yet to be chosen."""
     if not _can_fit(evidence):
-        return None
+        # Where topics are far apart, wrong matches may never come. Nearness and agreement then rank them.
+        return LearnedRule(intercept=12, weights={COSINE: -12, VOTE: -4}, cutoff=0)
     intercept, slopes = _fit(evidence, ~evidence.reported)
     weights = dict(zip(evidence.names, slopes.round(4).tolist(), strict=True))
     return LearnedRule(intercept=round(intercept, 4), weights=weights, cutoff=0)
 
 
 def honest_risks(evidence: Evidence) -> Floats:
-    """Each check's risk by a model that has not seen it, above the floor of errors that no feature foretells."""
+    """Each check's risk by a model that has not seen it, raised to the rate of unforeseeable errors."""
     if not _can_fit(evidence):
         # A wrong verdict stands for itself, and a right one keeps a little doubt.
         return np.where(evidence.wrong, 1.0, 0.5 / (1 + len(evidence.checks)))

@@ -12,10 +12,10 @@ AUXILIARIES = words("am is are was were do does did have has had will would can 
 FILLERS = words(
     "be been being it there to please pls plz kindly thanks hi hello hey ok okay so just really actually "
     "exactly currently basically simply possibly maybe perhaps usually typically normally generally still "
-    "yet also then even own myself anyway quickly briefly whether roughly approximately"
+    "yet also then myself anyway whether roughly approximately"
 )
 BREAKS = words(". , ; : ! ? ( ) – — -")
-CONJUNCTIONS = {"and": "and", "&": "and", "but": "and", "or": "or", "versus": "or", "vs": "or", "if": "if"}
+CONJUNCTIONS = {"and": "and", "&": "and", "but": "and", "or": "or", "versus": "vs", "vs": "vs", "if": "if"}
 OWNERS = {"my": "I", "our": "we", "your": "you", "their": "they"}
 PRONOUNS = words("i me we us you they them")
 QUESTION_WORDS = {"which": "what", "whom": "who"} | {
@@ -80,7 +80,7 @@ PHRASES = tuple(
     (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), replacement)
     for pattern, replacement in (
         (
-            r"thank you|thanks a lot|many thanks|in advance|excuse me|quick question|hi there|for me(?= [.?]|$)",
+            r"(?:thank you|(?:many )?thanks)(?: a lot| in advance)?|excuse me|quick question|hi there",
             "",
         ),
         (_START + r"good (?:morning|afternoon|evening)", ""),
@@ -89,7 +89,7 @@ PHRASES = tuple(
             r"\1",
         ),
         (
-            rf"(?:{_WISH} to (?:know|understand|find out)|do you know|i (?:was|am) wondering|i wonder) {_WH}(\w+)",
+            rf"(?:{_WISH} to (?:know|understand|find out)|do you know|i (?:was |am )?wonder\w*) {_WH}(\w+)",
             r"\1",
         ),
         (
@@ -105,7 +105,7 @@ PHRASES = tuple(
             rf"what (?:is |are )?(?:the |a )?{_WAY}(?: (?:do|should|can) i (?:take|follow))? (?:to|for|of)",
             "how",
         ),
-        (rf"how {_MODAL} (?:i|we|one)(?: go about)?|how to|how i (?:can|do|should)", "how"),
+        (rf"how (?:{_MODAL} (?:(i|we)|one)(?: go about)?|to|(i) (?:can|do|should))", r"how \1\2"),
         (r"would it be|will it be", "is it"),
         (r"is it possible(?: for me)? to|is there (?:a|any) way(?: for me)? (?:to|i can)", "can i"),
         (r"(?:am i|(?:will|would) i be) (?:able|allowed|permitted) to", "can i"),
@@ -152,6 +152,9 @@ PHRASES = tuple(
         (r"(e|wi|on|web|user|pass) (mail|fi|line|site|name|code)", r"\1\2"),
         (r"get in touch with|reach out to|get hold of", "contact"),
         (r"(?:speak|talk|chat) (?:to|with)", "talk"),
+        (r"ships? to", "deliver to"),
+        (r"shipping", "delivery"),
+        (r"(my|your|our|their) own", r"\1"),
         (r"get rid of", "delete"),
         (r"(?:figure|work) out", "calculate"),
         (r"find out", "find"),
@@ -182,7 +185,7 @@ PLAINLY_ENGLISH = words(
 )
 PERHAPS_ENGLISH = words("i my is to of for can do a an in on me am was will no at by we or if up")
 FOREIGN = words(
-    "el la los las que qué por para con una como mi es le les des est je mon pas une du ne der die das und ich "
-    "ist nicht ein wie mein meine kann il di che um uma meu minha het een ik mijn niet hoe jag och ikke "
+    "el la los las que qué por para con una como mi es le les des est je mon pas une du ne der die das "
+    "und ich ist nicht ein wie mein meine kann il di che um uma meu minha het een ik mijn niet hoe jag och ikke "
     "nie jak czy bir ve saya"
 )

@@ -10,11 +10,13 @@ from tailspan_gateway.cache.guard.tokens import Tokens, tokenize
 from tailspan_gateway.cache.guard.vocabulary import meaning
 
 _GENERIC_YOU = re.compile(r"\bhow (?:do|would) you\b")
+_OPERATOR = re.compile(r"[=<>+*/^]+")
 _NOT_PAST = grammar.words(
     "need speed feed seed red bed hundred indeed proceed exceed succeed required needed"
 )
 _ABILITY = grammar.words("can could may might")
 _COPULAS = grammar.words("am is are")
+_TIMES = vocabulary.PERIODS | vocabulary.DATES
 _SHIFTS = grammar.words("this next last")
 
 
@@ -42,16 +44,16 @@ class Reading:
     negated: bool
     asks: frozenset[str]  # question words, or `whether`
     pronouns: tuple[str, ...]
-    moods: frozenset[str]  # past, future, present, can, or, still, yet
+    moods: frozenset[str]  # past, future, present, can, or, still, yet, being, then
     spellings: dict[str, str]
-    verbatim: tuple[str, ...]  # what is quoted, or talked about as words
+    verbatim: tuple[str, ...]  # what is quoted, a formula, or talked about as words
 
 
 def read(text: str) -> Reading:
     tokens = tokenize(text)
     written = [word for word in tokens.words if word]
     sentence = " ".join(written)
-    if _GENERIC_YOU.search(sentence):
+    if _GENERIC_YOU.search(sentence) and "my" not in written:
         sentence = re.sub(r"\byour\b", "my", re.sub(r"\byou\b", "i", sentence))
     for pattern, replacement in grammar.PHRASES:
         sentence, changes = pattern.subn(replacement, sentence)
@@ -74,7 +76,7 @@ def read(text: str) -> Reading:
         pronouns=tuple(dict.fromkeys(parser.pronouns)),
         moods=frozenset(parser.moods),
         spellings=_spellings(tokens),
-        verbatim=tokens.quotes or _talked_about(written),
+        verbatim=tokens.quotes or _formula(written) or _talked_about(written),
     )
 
 
@@ -99,6 +101,11 @@ def _periods(terms: tuple[Term, ...]) -> set[str]:
         for before, term in zip(terms, terms[1:], strict=False)  # noqa: RUF007
         if term.word in vocabulary.PERIODS and (before.word in _SHIFTS or is_number(before.word))
     }
+
+
+def _formula(written: list[str]) -> tuple[str, ...]:
+    marks = [word for word in written if not word.isalpha() and word not in ".,?!'s"]
+    return tuple(marks) if any(_OPERATOR.fullmatch(mark) for mark in marks) else ()
 
 
 def _talked_about(written: list[str]) -> tuple[str, ...]:
@@ -153,9 +160,7 @@ class _Parser:
             self._link = word
         elif word in grammar.ROLES and following not in grammar.BREAKS:
             self._role = self._link = word
-        elif word in grammar.DETERMINERS and not (
-            word == "this" and meaning(following) in vocabulary.PERIODS
-        ):
+        elif word in grammar.DETERMINERS and not (word == "this" and meaning(following) in _TIMES):
             self._link = self._link or "the"
             self._owner = "this" if word in ("this", "these", "those") else ""
         elif word in grammar.FILLERS:
@@ -171,7 +176,7 @@ class _Parser:
         for mood, signs in (("past", grammar.PAST), ("can", _ABILITY), ("present", _COPULAS)):
             if word in signs:
                 self.moods.add(mood)
-        if word in ("will", "still", "yet"):
+        if word in ("will", "still", "yet", "being", "then"):
             self.moods.add("future" if word == "will" else word)
 
     def _start_clause(self, word: str) -> None:

@@ -78,7 +78,7 @@ def _factual_objection(ours: Reading, theirs: Reading) -> str | None:
 def _structural_objection(ours: Reading, theirs: Reading) -> str | None:
     if ours.pronouns[: len(theirs.pronouns)] != theirs.pronouns[: len(ours.pronouns)]:
         return "roles"
-    if structure.has_other_roles(ours, theirs):
+    if structure.has_other_roles(ours, theirs) or structure.has_only_another_preposition(ours, theirs):
         return "roles"
     return "scope" if structure.has_other_scope(ours, theirs) else None
 
@@ -92,7 +92,11 @@ def _asks_otherwise(ours: Reading, theirs: Reading) -> bool:
 
 def _in_another_mood(ours: Reading, theirs: Reading) -> bool:
     differing = ours.moods ^ theirs.moods
-    if differing & {"past", "or"} or {"future", "present"} <= differing or {"still", "yet"} <= differing:
+    if (
+        differing & {"past", "or", "being"}
+        or {"future", "present"} <= differing
+        or {"still", "yet"} <= differing
+    ):
         return True
     if "can" not in differing:
         return False

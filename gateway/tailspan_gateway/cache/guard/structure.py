@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from tailspan_gateway.cache.guard import grammar, vocabulary
 from tailspan_gateway.cache.guard.reading import Reading, Term, is_number
 
 _PERSONAL_SUBJECT = re.compile(r"\b(?:do|can) (?:i|you)\b")
 _INVERTED = re.compile(rf"(?:(?:why|what|how) )?(?:{'|'.join(grammar.AUXILIARIES)}) not ")
+_SAME_PREPOSITIONS = ({"to", "into"}, {"with", "using"}, {"by", "via"}, {"about", "regarding"})
 _SYMMETRIC_LINKS = ("and", "or", ".")
 _SCOPED = vocabulary.NEGATIONS | {vocabulary.meaning("only")}
 _FLOATING = _SCOPED | {vocabulary.meaning(word) for word in ("must", "should", "cost", "now")}
@@ -22,9 +23,11 @@ def paired(ours: Reading, theirs: Reading) -> list[tuple[int, int]]:
 
 
 def has_swap(ours: Reading, theirs: Reading) -> bool:
-    """Moving a phrase is harmless. Two terms that trade places around a third, or across one link, are not."""
+    """Moving a phrase is harmless. Trading places around a third term, or across one link, is not."""
     pairs = [pair for pair in paired(ours, theirs) if ours.terms[pair[0]].word not in _FLOATING]
     order = [there for _, there in pairs]
+    if "then" in ours.moods | theirs.moods and order != sorted(order):
+        return True
     if any(max(order[:at]) > order[at] > min(order[at + 1 :]) for at in range(1, len(order) - 1)):
         return True
     their_order = sorted(order)
@@ -35,7 +38,9 @@ def has_swap(ours: Reading, theirs: Reading) -> bool:
             opener = their_order.index(before)
             while order.index(their_order[opener - 1]) == order.index(their_order[opener]) - 1:
                 opener -= 1
-            links = {our_link, theirs.terms[their_order[opener]].link}
+            links = {
+                link if link != "the" else "" for link in (our_link, theirs.terms[their_order[opener]].link)
+            }
             if links == {"and", ""} or (len(links) == 1 and our_link not in _SYMMETRIC_LINKS):
                 return True
         elif there == before + 1 and {our_link, theirs.terms[there].link} == {"'s", "of"}:
@@ -66,12 +71,26 @@ def has_other_roles(ours: Reading, theirs: Reading) -> bool:
             return True
         if not _roles_agree(one, other, is_name=one.word in ours.names | theirs.names):
             return True
+    owned = [{term.word for term in one.terms if term.owner} for one in (ours, theirs)]
+    if all(owned) and owned[0].isdisjoint(owned[1]):
+        return True
     conditions = [{term.word for term in one.terms if term.link == "if"} for one in (ours, theirs)]
     return all(conditions) and not any(_same_clause(ours, theirs, word) for word in conditions[0])
 
 
+def has_only_another_preposition(ours: Reading, theirs: Reading) -> bool:
+    """In a rewording, `on` may stand for `in`. Where nothing else changed, it is the point."""
+    changes = [
+        {one, other} for one, other in zip_longest(ours.plain.split(), theirs.plain.split()) if one != other
+    ]
+    return len(changes) == 1 and changes[0] <= grammar.ROLES.keys() and changes[0] not in _SAME_PREPOSITIONS
+
+
 def has_other_scope(ours: Reading, theirs: Reading) -> bool:
-    """Whether `not` or `only` applies to another word."""
+    """Whether `not` or `only` applies to another word, or is all that has moved."""
+    one, other = (reading.plain.replace("not ", "") for reading in (ours, theirs))
+    if one == other and ours.plain != theirs.plain and not ours.asks:
+        return True
     return any(
         _governed(ours, here).isdisjoint(_governed(theirs, there))
         for here, there in paired(ours, theirs)
@@ -94,13 +113,13 @@ def _roles_agree(one: Term, other: Term, *, is_name: bool) -> bool:
     classes = frozenset(grammar.ROLES.get(term.role, "") for term in (one, other))
     if is_number(one.word) or one.word in vocabulary.DATES:
         return classes in ({"", "at"}, {"", "of"}, {"", "for"}) or classes == {"at", "of"}
-    if is_name and "to" in classes and "" not in classes:
+    if is_name and "to" in classes:
         return len(classes) == 1
     return len(classes) == 1 or classes in grammar.INTERCHANGEABLE_ROLES
 
 
 def _is_impersonal(passive: Reading, active: Reading) -> bool:
-    """`Which cards are accepted?` for `Which cards do you accept?`: the passive only leaves out who does it."""
+    """`Which cards are accepted?` for `Which cards do you accept?`: it only leaves out who does it."""
     has_subject = not passive.terms[0].passive and not passive.pronouns
     has_agent = any(term.role == "by" for term in passive.terms)
     return has_subject and not has_agent and _PERSONAL_SUBJECT.search(active.plain) is not None

@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from tailspan_gateway.cache.guard import grammar
-from tailspan_gateway.cache.guard.vocabulary import NUMBERS
+from tailspan_gateway.cache.guard.vocabulary import CAPITONYMS, NUMBERS
 
 _PLAIN_MARKS = str.maketrans("‘’´“”„«»", "'''" + '"' * 5)
 _QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'(\S(?:[^']*\S)?)'(?!\w)""")
@@ -22,7 +22,6 @@ _TOKEN = re.compile(
 )
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _WITH_UNIT = re.compile(r"([-+]?\d+(?:[.:]\d+)?)-?(kg|km|cm|mm|ml|mg|lbs?|oz|ft|[kmgt]b|(?<=-)[a-z]+)")
-_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _MERIDIEM = re.compile(r"(?<=\d)(?::00)? ?([ap])\.?m\b\.?", re.IGNORECASE)
 _DOTTED = re.compile(r"\b(?:[A-Z]\.){2,}")
 _TITLE = re.compile(r"\b(Dr|Mrs?|Ms|Prof|St)\.")
@@ -53,6 +52,8 @@ def tokenize(text: str) -> Tokens:
                 parts = [_SPECIAL_NAMES.get(token, f"{parts[0]}_")]  # Vitamin A, May, IT
             names.add(parts[0])
             spellings[parts[0]] = token.partition("'")[0]
+        elif token in CAPITONYMS:
+            spellings[token] = token
         elif token[0] == "-" or (token[0].isdigit() and not token.islower() and parts[-1].isalpha()):
             spellings[parts[-1]] = token[-len(parts[-1]) :]
         words += parts
@@ -80,5 +81,5 @@ def _spelled_out(token: str, previous: str) -> list[str]:
         return [NUMBERS[token]]
     if _THOUSANDS.fullmatch(token):
         return [token.replace(",", "")]
-    found = _WITH_UNIT.fullmatch(token) or _ORDINAL.fullmatch(token)
+    found = _WITH_UNIT.fullmatch(token)
     return list(found.groups()) if found else [token]

@@ -32,7 +32,7 @@ _SYNONYMS = """
     fast/quick/rapid easy/simple hard/difficult cheap/inexpensive near/nearby nearest/closest
     biggest/largest fastest/quickest easiest/simplest bigger/larger faster/quicker maximum/max minimum/min
     enable/activate/activation disable/deactivate accept/take decline/reject/refuse/deny book/reserve
-    booking/reservation cancel/cancellation/terminate verify/verification/confirm deliver/delivery/ship
+    booking/reservation cancel/cancellation/terminate verify/verification/confirm deliver/delivery
     arrive/come/arrival pay/payment use/utilize/usage connect/link install/installation
     setup/configure/configuration restart/reboot recover/retrieve/restore reply/respond answer/response
     recommend/suggest/recommendation/suggestion calculate/compute/calculation convert/conversion
@@ -131,6 +131,10 @@ UNITS = frozenset(
             "fahrenheit kelvin gigabyte megabyte terabyte kb mph kph watt volt"
         ),
     )
+)
+# With a capital, each of these is something else.
+CAPITONYMS = words(
+    "polish turkey china chile apple amazon jaguar mercury shell target bill nice reading rust swift"
 )
 # A question about wording: here a synonym or a plural is another question.
 ABOUT_WORDS = words(

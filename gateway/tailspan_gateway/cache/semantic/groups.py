@@ -1,5 +1,8 @@
 """The stored questions, and the groups of those that got the same answer."""
 
+import math
+from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +19,7 @@ _WORDS = 500
 @dataclass(slots=True, eq=False)
 class Group:
     question_sum: Vector
-    words: frozenset[str]  # that its questions have used
+    words: Counter[str]  # how many of its questions have used each
     recent: list["Question"] = field(default_factory=list)
     examples: list[Answer] = field(default_factory=list)  # in different wordings
     vectors: Vector | None = None  # of the examples
@@ -32,6 +35,13 @@ class Group:
             group = group.merged_into
         return group
 
+    def cosine_to_centre(self, vector: Vector) -> float:
+        return float(self.question_sum @ vector) / math.sqrt(self.question_sum @ self.question_sum)
+
+    def likelihood_of(self, words: Set[str]) -> float:
+        """The logarithm of the chance that one of its questions uses them all."""
+        return sum(math.log((self.words[word] + 0.1) / (self.size + 10)) for word in words)
+
     def add_example(self, answer: Answer) -> None:
         is_new = all(answer.digest != known.digest for known in self.examples)
         if answer.vector is not None and is_new and len(self.examples) < _EXAMPLES:
@@ -42,8 +52,9 @@ class Group:
     def merge(self, other: "Group") -> "Group":
         kept, gone = (self, other) if self.size >= other.size else (other, self)
         kept.question_sum = kept.question_sum + gone.question_sum
-        if len(kept.words) < _WORDS:
-            kept.words |= gone.words
+        kept.words.update(gone.words)
+        if len(kept.words) > 2 * _WORDS:
+            kept.words = Counter(dict(kept.words.most_common(_WORDS)))
         kept.recent = sorted(kept.recent + gone.recent, key=lambda question: question.stored_at_s)[-_RECENT:]
         for answer in gone.examples:
             kept.add_example(answer)

@@ -5,7 +5,7 @@ answers to two related questions. So the questions count too. A model that gives
 that cannot be told apart is rewording itself, unless the answers contradict each other.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from tailspan_gateway.cache.guard import vocabulary
@@ -26,7 +26,7 @@ _FEWEST_FOR_SPREAD = 4
 _USUAL_BACKGROUND = 0.3
 _BACKGROUND_PRIOR = 5
 _NEARLY_ALL = 0.7
-_FEW_WORDS = 8
+_FEW_WORDS = 4
 
 
 class _Match(NamedTuple):
@@ -38,7 +38,7 @@ class _Match(NamedTuple):
 
 
 class Judge:
-    """One for each scope. It learns how alike any two of its answers are, as a shared signature makes them."""
+    """One for each scope. It discounts what all its answers share, such as a signature."""
 
     __slots__ = ("_answers", "_stretch", "_sum")
 
@@ -102,7 +102,7 @@ def same_for_one_question(one: Answer, other: Answer) -> bool:
 
 
 def _agree(one: Group, other: Group, match: _Match) -> bool:
-    if _about_other_things(match.ours, match.theirs, one.words, other.words):
+    if _about_other_things(match.ours, match.theirs, one.words.keys(), other.words.keys()):
         return False
     disputes = [_contradict(ours, theirs) for ours in one.examples for theirs in other.examples]
     return not _contradict(match.ours, match.theirs) and sum(disputes) <= len(disputes) // 4
@@ -140,12 +140,10 @@ def _contradict(one: Answer, other: Answer) -> bool:
     return bool(ours and theirs) if longer <= _FEW_WORDS else bool(ours & one.names and theirs & other.names)
 
 
-def _about_other_things(
-    one: Answer, other: Answer, asked: frozenset[str], also_asked: frozenset[str]
-) -> bool:
+def _about_other_things(one: Answer, other: Answer, asked: Set[str], also_asked: Set[str]) -> bool:
     """Whether each answer repeats something that only its own questions have."""
-    ours = (one.words - other.words) & (asked - also_asked)
-    theirs = (other.words - one.words) & (also_asked - asked)
+    ours = {word for word in one.words - other.words if word in asked and word not in also_asked}
+    theirs = {word for word in other.words - one.words if word in also_asked and word not in asked}
     if not ours or not theirs:
         return False
     templated = len(one.words & other.words) >= _NEARLY_ALL * max(len(one.words), len(other.words)) - 1

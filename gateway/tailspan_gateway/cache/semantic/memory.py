@@ -1,6 +1,6 @@
 """The questions that each scope has seen, and what their answers showed."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -81,7 +81,7 @@ class Memory:
         if earlier := self._questions.get((search.scope, key)):
             self._remove(earlier)
         question = Question(
-            key, search.scope, search.reading, now_s, Group(search.vector, search.reading.words)
+            key, search.scope, search.reading, now_s, Group(search.vector, Counter(search.reading.words))
         )
         question.group.recent.append(question)
         if search.scope not in self._scopes:
