@@ -17,7 +17,7 @@ _WINDOW = ("since", "from", "to")
 _SHARED = ("interaction", "objective", *_WINDOW, "refresh")
 # Anything else is dropped, so a token pasted into the address is never copied into a link.
 _KNOWN = (*_SHARED, "by", "where", "id", "span", "stage", "silence", "tab", "revision")
-_MAX_CHARACTERS = 300
+_MAX_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)

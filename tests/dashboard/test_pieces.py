@@ -78,12 +78,13 @@ def test_only_a_measured_pass_is_green_and_each_state_has_its_own_word_and_icon(
 
 def test_a_step_with_no_requests_breaks_the_line():
     figures = Percentiles(requests=1, p50_ms=5, p95_ms=5, p99_ms=5)
-    points = [Point(start=NOW + timedelta(minutes=minute), total=figures) for minute in (0, 1, 5)]
+    steps = [figures, Percentiles(requests=0), figures]
+    points = [Point(start=NOW + timedelta(minutes=minute), total=step) for minute, step in enumerate(steps)]
     series = Series(interaction="chat", step_s=60, points=points)
 
     figure = percentiles_over_time(series, "total", 10, Window(NOW, NOW + timedelta(minutes=10)))
 
-    assert figure.data[0].y == (5, 5, None, 5, None)
+    assert figure.data[0].y == (5, None, 5)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1", "\r1", "\n=1", "＝1"])
