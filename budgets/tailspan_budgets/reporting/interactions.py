@@ -72,8 +72,8 @@ class Inquiry:
         few = self.scope.matches <= self.limits.sampled_requests
         if few and (whole := self._whole(self.limits.sampled_spans)):
             return whole
-        survey = self._survey(Plan.BY_TRACE)
         small = self.scope.matches <= self.limits.climbed_requests
+        survey = self._survey(Plan.BY_TRACE if small else Plan.BY_TIMES)
         if survey.errors and (small or survey.is_far_off):
             survey = self._survey(Plan.BY_ANCESTRY)
         if survey.errors and (whole := self._whole(self.limits.whole_spans)):

@@ -1,5 +1,7 @@
 """ClickHouse and the analysis give each request the same times."""
 
+from dataclasses import replace
+
 import pytest
 
 from tailspan_budgets.analysis.requests import find_requests
@@ -105,3 +107,20 @@ def test_ancestors_are_followed_only_where_a_trace_is_not_one_request(stored, sh
     table = RequestTable(store, find_scope(store, CHAT.model_copy(update={"match": match}), WINDOW))
     assert measured(table)
     assert table.plan is plan
+
+
+def test_the_plans_for_large_windows_give_the_same_times(store):
+    def deep(draft):
+        draft.through_gateway(draft.add(None, "click", 0, 2500, service="web"))
+
+    spans = traffic([deep], 20)
+    store.insert_otlp(to_otlp(spans))
+    web = CHAT.model_copy(update={"match": Selector(service=("web", "app"))})
+    for interaction, plan, matches in (
+        (CHAT, Plan.BY_TIMES, 20),
+        (CHAT, Plan.MIXED, 10**6),
+        (web, Plan.MIXED, 60),
+    ):
+        scope = replace(find_scope(store, interaction, WINDOW), matches=matches)
+        table = RequestTable(store, scope, plan=plan)
+        assert (measured(table), table.plan) == (analysed(assemble(spans), interaction, []), plan)

@@ -26,7 +26,7 @@ def released_statements(layout):
 
 
 def answers(store, limits):
-    budget = load_budget(FOLDER / "budgets.yaml")
+    budget = load_budget(FOLDER / "budgets.yaml").budget
     [chat] = Reports(store, limits).report(budget, WINDOW, group_by=["shape"]).interactions
     counts = dict.fromkeys(("requests", "refused", "failed", "groups"), True)
     return chat.model_dump(include={**counts, "total": FIGURES, "ttft": FIGURES})

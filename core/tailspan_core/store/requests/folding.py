@@ -8,7 +8,7 @@ from tailspan_core.store.requests.scope import Scope
 
 OK, REFUSED, FAILED, _REFUSED_UNLESS_CALLED = 0, 1, 2, 3
 # The bits of `facts`, above the two that hold the stated outcome.
-_NESTED, _CALLED, _A_CALL_SUCCEEDED = 2, 3, 4
+_NESTED, _CALLED, _A_CALL_SUCCEEDED, _MATCHED = 2, 3, 4, 5
 
 # Each call's claim to be the answer is one number, and the lowest wins: its class, then its time.
 _TIME_BITS = 58
@@ -46,12 +46,13 @@ def folded(scope: Scope, members: str, owner: str = "TraceKey") -> str:
         groupBitOr(toUInt8(
             if(is_request, toUInt8(Outcome) + (ParentKey != 0) * {2**_NESTED}, 0)
             + Generates * if(Errored, {2**_CALLED}, {2**_CALLED + 2**_A_CALL_SUCCEEDED})
+            + matched * {2**_MATCHED}
         )) AS facts,
         min(claim) AS best_claim,
         bitShiftRight(best_claim, {_TIME_BITS}) AS best_class,
         toInt64(bitAnd(best_claim, {_LATEST})) + {scope.first_start_ns} AS best_ns,
         argMin(end_ns, claim) AS answered_ns,
-        groupBitAndIf(toUInt32(SpanKey), is_request) != toUInt32(span_key) AS several,
+        span_key = 0 OR groupBitAndIf(toUInt32(SpanKey), is_request) != toUInt32(span_key) AS not_one,
         groupBitOr(link) = groupBitAnd(link) AS direct,
         maxIf(start_ns, may_answer) AS last_call_ns,
         maxIf(start_ns, Generates AND NOT preferred) AS last_unselected_ns,
@@ -59,25 +60,26 @@ def folded(scope: Scope, members: str, owner: str = "TraceKey") -> str:
         {values}
     FROM ({members})
     GROUP BY {owner}
-    HAVING span_key != 0
+    HAVING bitTest(facts, {_MATCHED})
     """
 
 
-def tangled(scope: Scope) -> str:
+def tangled(scope: Scope, trust_times: bool) -> str:
     """Whether taking the trace for one request, which owns all its spans, could be wrong."""
     answered, distance = f"best_class < {_NO_CLAIM}", f"best_class % {_NOT_SELECTED}"
     doubts = [
-        f"bitTest(facts, {_NESTED}) AND NOT direct",
         f"{answered} AND best_ns < toInt64(started_ns)",
         f"{answered} AND answered_ns > ended_ns AND NOT (direct AND {distance} = {_SAME_SERVICE})",
         f"last_call_ns > ended_ns + {ANSWER_GRACE_NS}",
     ]
+    if scope.distant_dimensions or not trust_times:
+        doubts.append(f"bitTest(facts, {_NESTED}) AND NOT direct")
     if scope.has_unselected_calls:
         doubts.append("first_selected_ns > 0 AND last_unselected_ns >= first_selected_ns")
     if len(scope.services) > 1:
         doubts.append(f"NOT direct AND {distance} != {_ITSELF}")
     own_answer = "false" if scope.distant_dimensions else f"best_class = {_ITSELF}"
-    return f"(several OR (NOT {own_answer} AND ({' OR '.join(f'({doubt})' for doubt in doubts)})))"
+    return f"(not_one OR (NOT {own_answer} AND ({' OR '.join(f'({doubt})' for doubt in doubts)})))"
 
 
 def measured(scope: Scope, requests: str, condition: str) -> str:

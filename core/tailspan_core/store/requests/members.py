@@ -23,17 +23,18 @@ _CARRIED = (
 )
 
 
-def by_trace(scope: Scope, table: str, bindings: Bindings) -> str:
+def by_trace(scope: Scope, table: str, bindings: Bindings, traces: str = "true") -> str:
     services = ", ".join(map(bindings.text, scope.services))
     return f"""
     SELECT
         {_CARRIED}, StartNs AS start_ns, EndNs AS end_ns, {_values(scope, bindings)}
-        {_matched(scope, bindings)} AS is_request,
+        {_matched(scope, bindings)} AS matched,
+        matched {"AND ParentKey = 0" if scope.starts_at_roots else ""} AS is_request,
         {_selected(scope, bindings)} AS selected,
         ServiceName IN ({services}) AS near,
         NOT Unanswered AND (is_request OR SpanKind != 'Consumer') AS awaited
     FROM {table}
-    WHERE {_relevant(scope, table, bindings)}
+    WHERE {_relevant(scope, table, bindings)} AND {traces}
     """
 
 
@@ -42,14 +43,14 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
     carried = ", ".join([_CARRIED, *(f"value_{index}" for index in range(len(scope.dimensions)))])
     step = f"""SpanKey AS key, ParentKey AS parent, toInt64(StartNs) AS starts, toInt64(EndNs) AS ends,
         cityHash64(ServiceName) AS service, transform(SpanKind, {_KINDS}, [1, 2, 3], 0) AS kind,
-        toUInt8({VALID_TIMES}) AS valid, toUInt8({_matched(scope, bindings)}) AS matched,
+        toUInt8({VALID_TIMES}) AS valid, toUInt8({_matched(scope, bindings)}) AS is_match,
         toUInt8({_selected(scope, bindings)}) AS chosen"""
     return f"""
     WITH RECURSIVE climb AS (
         SELECT
             {carried}, starts AS start_ns, ends AS end_ns, service AS own_service,
             toUInt8(NOT Unanswered) AS waited, toUInt8(1) AS lasts, chosen AS selected,
-            toUInt16(0) AS depth, key AS landmark, key, parent, starts, ends, service, kind, valid, matched
+            toUInt16(0) AS depth, key AS landmark, key, parent, starts, ends, service, kind, valid, is_match
         FROM (SELECT *, {_values(scope, bindings)} {step} FROM {table}
               WHERE {_relevant(scope, table, bindings)} AND {traces})
         LIMIT 1 BY SpanKey
@@ -61,7 +62,7 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
             -- Brent's way to notice a span that is its own ancestor.
             if(bitAnd(depth, depth + 1) = 0, above.key, landmark),
             above.key, above.parent, above.starts, above.ends, above.service, above.kind,
-            above.valid, above.matched
+            above.valid, above.is_match
         FROM (SELECT {step} FROM {table} WHERE {scope.in_reach} OR StartNs = 0) AS above
         INNER JOIN (SELECT * FROM climb WHERE parent != 0 AND parent != landmark AND depth < {MAX_DEPTH})
             AS below ON above.key = below.parent
@@ -70,9 +71,9 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
     SELECT
         key AS owner, {carried}, toUInt64(top.start_ns) AS start_ns,
         toUInt64(if(lasts, top.end_ns, least(top.end_ns, ends))) AS end_ns,
-        key = SpanKey AS is_request, selected, own_service = service AS near,
+        key = SpanKey AS is_request, is_request AS matched, selected, own_service = service AS near,
         waited AND top.start_ns <= ends + {ANSWER_GRACE_NS} AS awaited
-    FROM (SELECT * FROM climb WHERE matched ORDER BY depth DESC LIMIT 1 BY SpanKey) AS top
+    FROM (SELECT * FROM climb WHERE is_match ORDER BY depth DESC LIMIT 1 BY SpanKey) AS top
     """
 
 

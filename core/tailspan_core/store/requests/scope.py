@@ -31,6 +31,7 @@ class Scope:
     matches: int  # spans, with repeats and nested ones: at least as many as there are requests
     invalid: int
     weighted: bool
+    starts_at_roots: bool  # a whole service is matched, and traces begin in it
     services: Sequence[str]
     distant_dimensions: Sequence[str]  # those that some matching span lacks
     has_unselected_calls: bool  # whether it matters which model calls the interaction selects
@@ -54,7 +55,7 @@ def find_scope(
     bindings = Bindings()
     lacks = [f"max(wanted AND NOT {has_dimension(dimension, bindings)})" for dimension in dimensions]
     earliest_ns = max(0, window.start_ns - _LOOK_BACK_NS)
-    matched = selects(interaction.request_selector, bindings)
+    selector = interaction.request_selector
     [row] = store.scan(
         f"""
         WITH {VALID_TIMES} AS valid, valid AND {in_window(window)} AS wanted
@@ -62,16 +63,18 @@ def find_scope(
             countIf(wanted),
             uniqExactIf(SpanKey, NOT valid AND {in_window(window, "if(StartNs = 0, EndNs, StartNs)")}),
             maxIf(Weight, wanted) > 1,
+            {"false" if selector.span or selector.attributes else "min(ParentKey) = 0"},
             groupUniqArray({_MAX_SERVICES})(ServiceName),
             toUnixTimestamp(minIf(Received, wanted)), toUnixTimestamp(maxIf(Received, wanted)),
             minIf(StartNs, valid AND EndNs >= {window.start_ns}), maxIf(EndNs, wanted),
             [{", ".join(lacks)}]
         FROM span_times
-        WHERE {matched} AND (StartNs = 0 OR StartNs >= {earliest_ns} AND StartNs < {window.end_ns})
+        WHERE {selects(selector, bindings)}
+            AND (StartNs = 0 OR StartNs >= {earliest_ns} AND StartNs < {window.end_ns})
         """,
         bindings,
     )
-    matches, invalid, weighted, services, first_arrival_s, last_arrival_s, first_ns, last_ns, lacking = row
+    matches, invalid, weighted, rooted, services, *arrivals_s, first_ns, last_ns, lacking = row
     reach_ns = max(0, first_ns - _SLACK_NS), min(last_ns, window.end_ns + _LOOK_AHEAD_NS) + _SLACK_NS
     return Scope(
         interaction=interaction,
@@ -80,10 +83,11 @@ def find_scope(
         matches=matches,
         invalid=invalid,
         weighted=bool(weighted),
+        starts_at_roots=bool(rooted),
         services=services,
         distant_dimensions=[each for each, lacked in zip(dimensions, lacking, strict=True) if lacked],
         has_unselected_calls=bool(matches) and _has_unselected_calls(store, interaction, *reach_ns),
-        arrivals=Arrivals(first_arrival_s, last_arrival_s),
+        arrivals=Arrivals(*arrivals_s),
         first_start_ns=reach_ns[0],
         last_start_ns=reach_ns[1],
     )

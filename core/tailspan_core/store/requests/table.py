@@ -14,7 +14,12 @@ from tailspan_core.store.requests.folding import folded, measured, tangled
 from tailspan_core.store.requests.scope import Scope, in_window
 from tailspan_core.store.requests.selectors import Bindings
 
+# A climb is held in memory, so many requests are climbed in slices, one after another.
+_MATCHES_A_CLIMB = 350_000
+_MAX_SLICES = 32
 _SETTINGS = {
+    "max_ast_elements": 1_000_000,
+    "max_streams_for_union_step": 1,
     # The climb's frontier is the small side of its join, whatever the estimates say.
     "query_plan_join_swap_table": "false",
     # The conditions are cheap and nearly every row passes them, so skipping work costs more than it saves.
@@ -23,8 +28,9 @@ _SETTINGS = {
 
 
 class Plan(Enum):
+    BY_TIMES = auto()  # as by trace, and a request is taken to own a call that lies within its times
     BY_TRACE = auto()  # gives up at the first trace where that could be wrong
-    MIXED = auto()
+    MIXED = auto()  # by trace where that is safe, and by ancestry elsewhere
     BY_ANCESTRY = auto()
 
 
@@ -57,19 +63,17 @@ class RequestTable:
         scope, table = self.scope, self._store.layout.local("span_times")
         filters = [f"{self.column(key)} = {bindings.text(value)}" for key, value in self._where.items()]
         wanted = " AND ".join([in_window(scope.window, "started_ns"), *filters])
-        by_trace, doubt = folded(scope, members.by_trace(scope, table, bindings)), tangled(scope)
-        if self.plan is Plan.BY_TRACE:
+        by_trace = folded(scope, members.by_trace(scope, table, bindings))
+        doubt = tangled(scope, trust_times=self.plan is Plan.BY_TIMES)
+        if self.plan in (Plan.BY_TIMES, Plan.BY_TRACE):
             return measured(scope, by_trace, f"if(throwIf({doubt}), false, {wanted})")
-        traces = (
-            f"TraceKey IN (SELECT trace_key FROM ({by_trace}) WHERE {doubt})"
-            if self.plan is Plan.MIXED
-            else "true"
-        )
-        climbed = measured(
-            scope,
-            folded(scope, members.by_ancestry(scope, table, bindings, traces), "TraceKey, owner"),
-            wanted,
-        )
-        if self.plan is Plan.BY_ANCESTRY:
-            return climbed
-        return f"{measured(scope, by_trace, f'NOT {doubt} AND {wanted}')} UNION ALL {climbed}"
+        parts = [measured(scope, by_trace, f"NOT {doubt} AND {wanted}")] if self.plan is Plan.MIXED else []
+        slices = min(_MAX_SLICES, scope.matches // _MATCHES_A_CLIMB + 1)
+        for number in range(slices):
+            traces = f"TraceKey % {slices} = {number}"
+            if self.plan is Plan.MIXED:
+                in_slice = folded(scope, members.by_trace(scope, table, bindings, traces))
+                traces = f"TraceKey IN (SELECT trace_key FROM ({in_slice}) WHERE {doubt})"
+            climbed = members.by_ancestry(scope, table, bindings, traces)
+            parts.append(measured(scope, folded(scope, climbed, "TraceKey, owner"), wanted))
+        return " UNION ALL ".join(f"SELECT * FROM ({part})" for part in parts)
