@@ -114,7 +114,7 @@ async def _measure(direct: Server, proxies: list[Server], quick: bool) -> None:
     print("\nAfter all that")
     memory_mb, ours = {server.name: server.memory_mb() for server in proxies}, through[_OURS].server
     show("resident MB, all processes", memory_mb, 0)
-    show("of which `tailspan serve` itself", {_OURS: ours.process.memory_info().rss / 1e6}, 0)
+    show("of which the supervisor", {_OURS: ours.process.memory_info().rss / 1e6}, 0)
     judge("Tailspan's MB", memory_mb[_OURS], at_most=150)
     show("spans", {"exported": ours.metric("tailspan_gateway_spans_exported_total")}, 0)
     judge("spans dropped", ours.metric("tailspan_gateway_spans_dropped_total"), at_most=0)

@@ -6,7 +6,6 @@ from types import TracebackType
 from typing import Literal
 
 from tailspan_core import names
-from tailspan_core.budget import Phase
 from tailspan_gateway.protocols.protocol import Conversation, Json, Protocol
 from tailspan_gateway.refusal import StageTimeout
 from tailspan_gateway.stages import Stages
@@ -78,17 +77,10 @@ class Call:
         self.reply_headers[names.DEGRADED_HEADER] = stage
         self.caveat = caveat
 
-    def timeout_s(self, span_name: str, phase: Phase | None = None) -> float | None:
+    def timeout_s(self, span_name: str) -> float | None:
         """The `timeout` of the budget's stage that selects this span."""
-        stage = self.stages.selecting(span_name, phase)
+        stage = self.stages.selecting(span_name)
         return stage.timeout.total_seconds() if stage and stage.timeout else None
-
-    def ttft_left_s(self) -> float | None:
-        """What remains of the interaction's TTFT target; below zero once it is missed."""
-        interaction = self.stages.interaction
-        if interaction is None or interaction.ttft is None:
-            return None
-        return interaction.ttft.total_seconds() - self.span.elapsed_s
 
     def step(self, name: str, default_timeout_s: float | None = None, kind: int = INTERNAL) -> "Step":
         """`async with call.step("cache") as span:` opens a span and enforces its stage's timeout."""

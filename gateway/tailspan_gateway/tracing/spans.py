@@ -82,8 +82,8 @@ class Trace:
         self.epoch_ns = time.time_ns() - time.monotonic_ns()
         self._sink = sink
 
-    def start(self, name: str, kind: int = INTERNAL, parent: Span | None = None) -> Span:
-        span = Span(name, kind, (parent or self.root).span_id)
+    def start(self, name: str, kind: int = INTERNAL) -> Span:
+        span = Span(name, kind, self.root.span_id)
         self.spans.append(span)
         return span
 
