@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from tailspan_core.budget import Budget, Objective
 from tailspan_core.durations import format_duration
-from tailspan_core.errors import TailspanError, UnavailableError
+from tailspan_core.errors import InputError, TailspanError, UnavailableError
 from tailspan_core.records.alerts import Alerts, Rule, Silence
 from tailspan_core.records.budgets import Budgets, History, Preview, Saved
 from tailspan_core.records.cache import (
@@ -36,7 +36,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 class ApiClient:
     def __init__(self, base_url: str, token: str | None = None, timeout_s: float = 120) -> None:
-        headers = {b"Authorization": f"Bearer {token.strip()}".encode()} if token else {}
+        headers = {b"Authorization": f"Bearer {token.strip()}".encode(errors="replace")} if token else {}
         timeout = httpx.Timeout(timeout_s, connect=5)
         self._http = httpx.Client(base_url=f"{base_url}/api/v1", headers=headers, timeout=timeout)
 
@@ -147,6 +147,8 @@ class ApiClient:
         place = f"{self._http.base_url.scheme}://{self._http.base_url.netloc.decode()}"
         try:
             response = self._http.request(method, path, **request)
+        except (UnicodeEncodeError, httpx.InvalidURL):
+            raise InputError("A name or value is too long, or is not valid Unicode text.") from None
         except httpx.HTTPError as error:
             raise UnavailableError(
                 f"Cannot reach the API at {place} ({type(error).__name__}). Is `tailspan serve` running?"

@@ -55,6 +55,7 @@ def test_export_edit_apply_and_a_stale_copy_is_refused(budgets, file, tmp_path):
 def test_history_shows_text_as_text_and_revert_undoes_the_last_change(budgets, file):
     budgets("apply", file)
     assert budgets("revert").exit_code == 2
+    assert "not valid Unicode" in budgets("apply", file, "-m", "caf\udce9").stderr
     file.write_text(BUDGET_YAML.replace("1000ms", "2s"))
     budgets("apply", file, "-m", "[red]Looser\x1b[2J", "--author", "grace")
     assert "Saved as revision 3." in budgets("revert").stdout

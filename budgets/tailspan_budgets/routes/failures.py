@@ -41,6 +41,12 @@ def handle_failures(app: FastAPI) -> None:
         lines = [f"{_place(detail)}: {describe(detail)}" for detail in error.errors()[:_MAX_PROBLEMS_SHOWN]]
         return failure_response(InputError("\n".join(lines)))
 
+    @app.exception_handler(500)
+    async def fault(*_: object) -> JSONResponse:
+        return failure_response(
+            TailspanError("This is a fault in Tailspan. The service's log has the details.")
+        )
+
     @app.exception_handler(405)
     async def wrong_method(request: Request, error: HTTPException) -> JSONResponse:
         """Starlette would list only the methods of the path's first route."""

@@ -115,6 +115,12 @@ def test_slow_reports_are_bounded_and_hold_up_nothing_else(http, monkeypatch):
     assert sorted(reply.result().status_code for reply in replies) == [200] * 5 + [503]
 
 
+def test_a_fault_is_answered_without_its_details(http, monkeypatch):
+    monkeypatch.setattr(Reports, "report", lambda *_, **__: {}["s3cret"])
+    reply = http.get("/api/v1/report", headers={"Connection": "close"})
+    assert (reply.status_code, "s3cret" in reply.json()["detail"]) == (500, False)
+
+
 def test_a_store_that_is_down_gives_503_and_the_api_recovers(http, monkeypatch):
     def down(*_, **__):
         raise UnavailableError("ClickHouse does not answer.")
