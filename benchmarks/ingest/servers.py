@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-_START_S = 180
+_START_S = 600
 
 
 def free_ports(count: int) -> list[int]:

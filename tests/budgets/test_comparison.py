@@ -3,13 +3,16 @@
 import json
 import random
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from tailspan_budgets.analysis.comparison import compare
 from tailspan_collector.formats import to_otlp
 from tailspan_core.spans import Span
+from tests.support import budgets
 from tests.support.cli import tailspan
+from tests.support.store import fresh_store
 
 CALLS = {
     "auth": ("check", 2),
@@ -66,6 +69,7 @@ def test_the_slower_service_comes_first_with_its_span_and_times():
     assert (first.baseline_ms, first.current_ms) == (pytest.approx(40, abs=4), pytest.approx(390, abs=4))
     assert first.growth_ms == pytest.approx(350, abs=4)
     assert confident(comparison) == ["search"]
+    assert next(s.current_ms for s in comparison.suspects if s.service == "llm") == pytest.approx(900, abs=60)
     assert sorted(suspect.service for suspect in comparison.suspects) == sorted(["api", *CALLS])
 
 
@@ -93,6 +97,13 @@ def test_a_slower_tail_is_found_and_shown_at_a_percentile_that_has_it():
     assert (first.service, first.confident) == ("search", True)
     assert first.percentile > 50
     assert first.current_ms > 1500 > 100 > first.baseline_ms
+
+
+def test_a_median_that_moved_by_chance_does_not_stand_for_a_slower_tail():
+    for seed in range(1, 7):
+        current = traffic(seed, extra=lambda rng, _: {"llm": 4000 * (rng.random() < 0.05)})
+        first = compare(BASELINE, current).suspects[0]
+        assert (first.service, first.current_ms - first.baseline_ms > 2000) == ("llm", True)
 
 
 def test_one_stall_does_not_outweigh_a_steady_slowdown():
@@ -225,3 +236,17 @@ def test_the_command_takes_several_files_a_side_and_keeps_names_as_text(tmp_path
     )
     assert tailspan("compare", *arguments[:3]).exit_code == 2
     assert tailspan("compare", *arguments, "--since", "1h").exit_code == 2
+
+
+def test_the_command_compares_a_window_with_the_one_before_or_with_another():
+    with fresh_store() as store, budgets.running_api(store) as url:
+        for hours_ago, total_ms in ((5, 600), (1, 700), (0, 900)):
+            store.insert_otlp(budgets.traffic(budgets.START - timedelta(hours=hours_ago), 40, total_ms))
+
+        def first_suspect(*options):
+            result = tailspan("compare", "--api", url, "--to", "2026-03-01T12:00Z", "--json", *options)
+            first = json.loads(result.stdout)["suspects"][0]
+            return first["span"], first["baseline_ms"], first["current_ms"]
+
+        assert first_suspect() == ("retrieve", 200, 400)
+        assert first_suspect("--baseline-to", "2026-03-01T07:00Z") == ("retrieve", 100, 400)

@@ -42,6 +42,12 @@ class _Charge(NamedTuple):
     def evidence_ms(self) -> float:
         return self.sure_total_ms + _UNSURE_CREDIT * (self.total_ms - self.sure_total_ms)
 
+    @property
+    def prominence_ms(self) -> float:
+        """Where nothing grew, a service is shown by its longest span."""
+        current = self.growth.current
+        return max(self.evidence_ms, self.part * current.mean_ms * current.weight / 1000)
+
 
 def compare(baseline: Iterable[Span], current: Iterable[Span]) -> Comparison:
     traces_before, traces_after = assemble(baseline), assemble(current)
@@ -163,7 +169,7 @@ def _suspect(charges: list[_Charge], users: list[Request]) -> tuple[float, Suspe
     sure_total_ms = sum(charge.sure_total_ms for charge in charges)
     total_ms = sum(charge.total_ms for charge in charges)
     confident = sure_total_ms > _MATERIAL_SHARE * sum(r.duration_ms * r.weight for r in users)
-    worst = max(charges, key=lambda c: (c.part > 0, c.evidence_ms))
+    worst = max(charges, key=lambda charge: (charge.part > 0, charge.prominence_ms))
     percentile, baseline_ms, current_ms = worst.growth.shown()
     operation = worst.operation
     # Between the growth of one request and that of all of them, so a rare path is neither lost nor favoured.

@@ -41,6 +41,7 @@ class Growth(NamedTuple):
 
     mean_ms: float
     sure_ms: float
+    typical_ms: float  # the sure growth of the requests that make up most of it
     baseline: Sample
     current: Sample
 
@@ -55,7 +56,7 @@ class Growth(NamedTuple):
             for sample in (self.baseline, self.current)
         )
         rows = list(zip(_SHOWN_PERCENTILES, before, after, strict=True))
-        return next((row for row in rows if row[2] - row[1] >= self.sure_ms / 2 > 0), rows[0])
+        return next((row for row in rows if row[2] - row[1] >= self.typical_ms / 2 > 0), rows[0])
 
 
 def growth(baseline: Sample, current: Sample) -> Growth:
@@ -70,7 +71,9 @@ def growth(baseline: Sample, current: Sample) -> Growth:
     angles = np.arcsin(np.sqrt(np.clip(after_ranks - shares / 2, 0, 1))) + _STANDARD_ERRORS * error
     places = np.searchsorted(before_ranks, np.sin(angles) ** 2).clip(max=len(before_ms) - 1)
     excess_ms = np.where(angles < np.pi / 2, after_ms - before_ms[places], 0).clip(min=0)
-    return Growth(current.mean_ms - baseline.mean_ms, float(excess_ms @ shares), baseline, current)
+    sure_ms = float(excess_ms @ shares)
+    typical_ms = float(excess_ms**2 @ shares) / sure_ms if sure_ms else 0
+    return Growth(current.mean_ms - baseline.mean_ms, sure_ms, typical_ms, baseline, current)
 
 
 def _ranked(sample: Sample) -> tuple[Floats, Floats, Floats]:
