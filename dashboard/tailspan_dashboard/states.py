@@ -74,7 +74,7 @@ def of_cache(tuning: CacheTuning) -> Look:
     if tuning.current.wrong_rate > tuning.max_wrong:
         return Look("Too many wrong", "bad", "error")
     if tuning.current.wrong_bound > tuning.max_wrong:
-        return Look("Too few checks", "unknown", "help")
+        return Look("Not yet proven", "unknown", "help")
     return Look("Within allowance", "good", "check_circle")
 
 

@@ -112,7 +112,7 @@ def test_an_edit_changes_the_verdict_and_the_gateways_timeout(stack, visitor):  
 
     before = stored(stack, "checkout")
     assert gateway_status() == 200
-    page = visitor(f"{stack.dashboard_url}/attribution?interaction=checkout", EDITOR)
+    page = visitor(f"{stack.dashboard_url}/attribution?interaction=checkout&refresh=off", EDITOR)
     expect(page.locator(".verdict .badge")).to_have_text("Critical")
 
     open_screen(page, "Budgets")

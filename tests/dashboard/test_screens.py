@@ -49,7 +49,7 @@ def stack(tmp_path_factory, browser):  # noqa: F811
         interaction("rare", "POST /rare"),
         interaction(MARKUP, "POST /chat", MARKUP, FORMULA),
     ]
-    settings = {"alerts": {"every": "5s", "window": "30m", "for": "0s", "rules": ["p99"]}}
+    settings = {"alerts": {"every": "10s", "window": "30m", "for": "0s", "rules": ["p99"]}}
     settings["gateway"] = {"cache": {"mode": "strict", "threshold": 0.97, "floor": 0.8}}
     budgets = yaml.safe_dump({"interactions": interactions})
     with Stack(
@@ -85,7 +85,7 @@ def test_the_overview_lists_the_worst_first_and_calls_nothing_unmeasured_healthy
 
 def test_markup_stays_text_on_every_screen_and_a_formula_in_the_csv(stack, visitor):  # noqa: F811
     wait_for(lambda: stack.get("/alerts")["alerts"], "an alert")
-    page = visitor(stack.dashboard_url)
+    page = visitor(f"{stack.dashboard_url}/?refresh=off")
     page.get_by_role("link", name="Silence").first.click()
     page.get_by_label("Reason").fill(MARKUP)
     page.get_by_role("button", name="Silence", exact=True).click()
@@ -122,7 +122,7 @@ def test_markup_stays_text_on_every_screen_and_a_formula_in_the_csv(stack, visit
 
 
 def test_the_url_holds_the_view(stack, visitor):  # noqa: F811
-    page = visitor(f"{stack.dashboard_url}/interaction?{urlencode({'interaction': MARKUP})}")
+    page = visitor(f"{stack.dashboard_url}/interaction?{urlencode({'interaction': MARKUP})}&refresh=off")
     pick(page, "Time range", "Last 15 minutes")
     expect(page).to_have_url(re.compile("since=15m"))
     pick(page, "Interaction", "rare")
@@ -130,9 +130,13 @@ def test_the_url_holds_the_view(stack, visitor):  # noqa: F811
     settle(page)
     page.get_by_role("link", name="us-east-1").click()
     expect(page.get_by_text("Only requests where")).to_be_visible()
-    assert query_of(page) == {"interaction": "rare", "since": "15m", "where": "region=us-east-1"}
+    assert query_of(page) == {
+        "interaction": "rare",
+        "since": "15m",
+        "where": "region=us-east-1",
+        "refresh": "off",
+    }
 
-    page.reload()
     expect(page.locator(".verdict .tile", has_text="Requests").locator("strong")).to_have_text("18")
     page.go_back()
     expect(page.locator(".verdict .tile", has_text="Requests").locator("strong")).to_have_text("20")

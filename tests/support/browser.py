@@ -72,10 +72,11 @@ def sign_in(page, token):
 
 
 def settle(page):
-    """Waits until the script has run to its end, and checks that it raised nothing."""
+    """Waits until the script has run to its end, and checks that neither it nor the API failed."""
     expect(page.locator(".ts").first).to_be_attached()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     assert page.get_by_test_id("stException").count() == 0
+    assert page.get_by_text("API down").count() == 0
 
 
 def open_screen(page, title):

@@ -25,7 +25,9 @@ def draw(visit: Visit) -> None:
     tab = "new" if tab == "edit" and not names else tab
     name = view.choice("interaction", names) if tab == "edit" else None
     caption = f"Targets, stages and owners, at revision {visit.budgets.revision}"
-    controls.toolbar(view, "Budgets", caption, names if name else (), name, refreshes=False)
+    controls.toolbar(
+        view, "Budgets", caption, names if name else (), name, timed=tab != "history", refreshes=False
+    )
     visit.show("budget_tabs", tabs=_TABS, tab=tab)
     actions.show_outcome()
     if tab == "history":
@@ -111,7 +113,7 @@ def _history(visit: Visit) -> None:
             to = number - 1 if number == current else number
             revert = partial(visit.api.revert_budgets, to, current, f"Revert to revision {to}")
             st.button(
-                f"Revert to revision {to}",
+                f"Revert to revision {to}" if to else "Revert",
                 on_click=actions.attempt,
                 args=(revert, f"The budgets of revision {to} are back.", "Not reverted."),
                 icon=":material/undo:",

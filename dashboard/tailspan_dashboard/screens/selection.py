@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tailspan_core.errors import InputError, NotFoundError
 from tailspan_core.records.report import InteractionReport
-from tailspan_dashboard import controls, markup, states
+from tailspan_dashboard import controls, states
 from tailspan_dashboard.visit import Visit
 
 
@@ -27,6 +27,5 @@ def select_interaction(
         return None
     if visit.where:
         visit.show("filter")
-    if warnings := [*report.warnings, *chosen.warnings]:
-        markup.notice("warn", "", "\n".join(warnings))
+    chosen.warnings += report.warnings
     return chosen
