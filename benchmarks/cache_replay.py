@@ -79,7 +79,8 @@ def _judge_errors(replay: Replay, log: Log) -> None:
 @click.option(
     "--quick", is_flag=True, help="A tenth of the data and one shuffle, which cannot reach the targets."
 )
-def main(quick: bool) -> None:
+@click.option("--seed", "seeds", type=int, multiple=True, default=(11, 12, 13), help="A shuffle to replay.")
+def main(quick: bool, seeds: tuple[int, ...]) -> None:
     encoder = load_encoder(EncoderConfig())
     _guard(encoder)
     if "TAILSPAN_TEST_DATA" not in os.environ:
@@ -96,7 +97,7 @@ def main(quick: bool) -> None:
         answers[intent].append(read_answer(answer, encoder))
 
     learned = CacheRules(mode="learned")
-    for seed in (11,) if quick else (11, 12, 13):
+    for seed in seeds[: 1 if quick else None]:
         chance = random.Random(seed)
         log = chance.sample(labelled, len(labelled))
         print(f"BANKING77, {len(log):,} requests, shuffle {seed}, cold start")
@@ -104,7 +105,7 @@ def main(quick: bool) -> None:
         _replay("learned, within 1%", log, CacheRules(mode="learned", max_wrong=0.01), least_hits=0)
         worded = [(asked._replace(answer=chance.choice(answers[label])), label) for asked, label in log]
         _judge_errors(_replay("the same 2%, with the judge", worded, learned, least_hits=45), worded)
-        if seed == 11:
+        if seed == seeds[0]:
             _replay("strict, at 0.95", log, CacheRules(mode="strict"))
             with mock.patch.multiple(
                 candidates, learned_objection=lambda *_: None, substitute=lambda *_: None

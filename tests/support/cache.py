@@ -7,7 +7,8 @@ from tests.support.upstream import answer
 QUESTION = "How do I reset my password?"
 REWORDED = "How can I reset my password?"
 _THINGS = """parcel refund password invoice warranty subscription voucher battery printer keyboard
-    passport visa suitcase hotel rental pension mortgage insurance prescription vaccine garden boiler bicycle piano"""
+    passport visa suitcase hotel rental pension mortgage insurance
+    prescription vaccine garden boiler bicycle piano"""
 _FRAMES = (
     "How do I get help with my {}?",
     "I have a question about my {}",

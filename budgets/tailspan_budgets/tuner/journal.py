@@ -12,9 +12,10 @@ from tailspan_core.store import Store
 from tailspan_core.store.evidence import EvidenceSpan, read_evidence
 from tailspan_core.windows import to_ns
 
-MAX_INTERACTIONS = 100
+_MAX_INTERACTIONS = 100
 _KEPT_NS = 86_400 * NS_PER_S
 _LATE_NS = 60 * NS_PER_S  # how late a span may arrive, or how far ahead its clock may be
+_REPORTS_KEPT = 500
 _MOST_AT_ONCE = 200_000
 
 
@@ -49,7 +50,7 @@ class Journal:
                     items[span.id] = item
             kept = {name: self._newest(items, now_ns) for name, items in merged.items()}
             busiest = sorted((name for name in kept if kept[name]), key=lambda name: -len(kept[name]))
-            self.items = {name: kept[name] for name in busiest[:MAX_INTERACTIONS]}
+            self.items = {name: kept[name] for name in busiest[:_MAX_INTERACTIONS]}
             self._read_to_ns = now_ns
 
     def of(self, interaction: str) -> list[Item]:
@@ -57,8 +58,11 @@ class Journal:
         return list(self.items.get(interaction, {}).values())
 
     def _newest(self, items: dict[str, Item], now_ns: int) -> dict[str, Item]:
-        in_order = sorted(items.items(), key=lambda pair: pair[1].at_ns)[-self._window :]
-        return {key: item for key, item in in_order if item.at_ns >= now_ns - _KEPT_NS}
+        """Reports stay longer than checks, since they keep their answers withdrawn."""
+        alive = [pair for pair in items.items() if pair[1].at_ns >= now_ns - _KEPT_NS]
+        alive.sort(key=lambda pair: pair[1].at_ns)
+        older, recent = alive[: -self._window], alive[-self._window :]
+        return dict([pair for pair in older if pair[1].keys][-_REPORTS_KEPT:] + recent)
 
 
 def _item(span: EvidenceSpan) -> Item | None:

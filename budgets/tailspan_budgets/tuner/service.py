@@ -117,7 +117,11 @@ class Tuner:
         if subject.mode == "recommend" and subject.policies[0] == subject.goal.baseline:
             return  # the operator's own threshold is theirs to change; `alarms` tells them
         if change := review(subject.evidence, subject.policies, refit=refit):
-            changes = {"kind": change.kind, "policy": change.policy, "evidence": change.evidence}
+            changes: dict[str, object] = {
+                "kind": change.kind,
+                "policy": change.policy,
+                "evidence": change.evidence,
+            }
             if change.kind == "rolled_back":
                 start_ns = subject.items[change.outdated].at_ns
                 changes |= {"evidence_from_ns": start_ns, "rolled_back_ns": to_ns(now)}

@@ -13,18 +13,21 @@ class EvidenceSpan(NamedTuple):
 
 
 def read_evidence(store: Store, start_ns: int, end_ns: int, *, each: int, most: int) -> list[EvidenceSpan]:
-    """Oldest first: the newest `each` spans of every interaction, and no more than `most` in all."""
+    """Oldest first: the newest `each` spans of every interaction and source, and `most` in all."""
     rows = store.scan(
         """
         SELECT StartNs, toString(SpanKey), SpanAttributes FROM span_times
         WHERE Generates = false AND ServiceName = {service:String} AND SpanName = {span:String}
             AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
-        ORDER BY StartNs DESC LIMIT {each:UInt32} BY SpanAttributes[{interaction:String}] LIMIT {most:UInt32}
+        ORDER BY StartNs DESC
+        LIMIT {each:UInt32} BY SpanAttributes[{interaction:String}], SpanAttributes[{source:String}]
+        LIMIT {most:UInt32}
         """,
         {
             "service": names.GATEWAY_SERVICE,
             "span": names.CACHE_CHECK_SPAN,
             "interaction": names.CACHE_INTERACTION,
+            "source": names.CACHE_SOURCE,
             "start": start_ns,
             "end": end_ns,
             "each": each,

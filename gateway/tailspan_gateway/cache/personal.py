@@ -5,6 +5,7 @@ import re
 import orjson
 
 from tailspan_core import names
+from tailspan_core.config.edge import PiiKind
 from tailspan_gateway.edge import pii, prompts
 from tailspan_gateway.protocols.protocol import Json
 from tailspan_gateway.refusal import Refusal
@@ -12,7 +13,7 @@ from tailspan_gateway.refusal import Refusal
 _MAX_VALUES = 32
 _MAX_VALUE_CHARACTERS = 256
 _SHORTEST_USER_ID = 4
-_KINDS: tuple[pii.PiiKind, ...] = ("email", "phone", "card", "iban", "ssn")
+_KINDS: tuple[PiiKind, ...] = ("email", "phone", "card", "iban", "ssn")
 _NAME = re.compile(r"\w{1,64}")
 _WORD = re.compile(r"[^\W_]{2,}")
 _NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')

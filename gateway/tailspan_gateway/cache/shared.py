@@ -50,7 +50,8 @@ class SharedEntries:
         ttl_ms = max(1, round((entry.expires_at_s - entry.stored_at_s) * 1000))
 
         async def write(redis: "Redis") -> None:
-            batch = redis.pipeline(transaction=False).set(name, _encode(entry, question), px=ttl_ms)
+            batch = redis.pipeline(transaction=False)
+            batch.set(name, _encode(entry, question), px=ttl_ms)
             if question:
                 batch.xadd(_QUESTIONS, {"name": name, "origin": self._origin}, maxlen=_QUESTIONS_KEPT)
             await batch.execute()
@@ -111,8 +112,11 @@ class SharedEntries:
 
 
 async def _announce_purge(selector: Selector, at_s: float, redis: "Redis") -> None:
-    batch = redis.pipeline().hset(_PURGES, orjson.dumps(tuple(selector)), repr(at_s))
-    await batch.expire(_PURGES, _PURGES_KEPT_S).set(_PURGE_MARK, secrets.token_hex(8)).execute()
+    batch = redis.pipeline()
+    batch.hset(_PURGES, orjson.dumps(tuple(selector)), repr(at_s))
+    batch.expire(_PURGES, _PURGES_KEPT_S)
+    batch.set(_PURGE_MARK, secrets.token_hex(8))
+    await batch.execute()
 
 
 async def _erase_some(selector: Selector, cursor: int, redis: "Redis") -> tuple[int, int]:

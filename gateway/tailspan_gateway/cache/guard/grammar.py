@@ -180,12 +180,12 @@ PHRASES = tuple(
 # Words that English shares with no neighbour count in full, and the others half.
 PLAINLY_ENGLISH = words(
     "the what how why when where which who you your does did are were this that with from not and please "
-    "would could should there about it need want get have has be been they them any many much "
-    "but only every must into after before explain our his her"
+    "would could should there about it need want get have has be been they them any many much but only "
+    "every must into after before explain our his her"
 )
 PERHAPS_ENGLISH = words("i my is to of for can do a an in on me am was will no at by we or if up")
 FOREIGN = words(
     "el la los las que qué por para con una como mi es le les des est je mon pas une du ne der die das "
-    "und ich ist nicht ein wie mein meine kann il di che um uma meu minha het een ik mijn niet hoe jag och ikke "
-    "nie jak czy bir ve saya"
+    "und ich ist nicht ein wie mein meine kann il di che um uma meu minha het een ik mijn niet hoe jag "
+    "och ikke nie jak czy bir ve saya"
 )

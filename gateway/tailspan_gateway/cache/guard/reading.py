@@ -99,7 +99,7 @@ def _periods(terms: tuple[Term, ...]) -> set[str]:
     return {
         f"{before.word} {term.word}"
         for before, term in zip(terms, terms[1:], strict=False)  # noqa: RUF007
-        if term.word in vocabulary.PERIODS and (before.word in _SHIFTS or is_number(before.word))
+        if term.word in _TIMES and (before.word in _SHIFTS or is_number(before.word))
     }
 
 

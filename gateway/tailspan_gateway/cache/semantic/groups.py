@@ -61,6 +61,8 @@ class Group:
         kept.size += gone.size
         kept.right += gone.right
         kept.wrong += gone.wrong
+        # Its questions still point at it, so it lets go of what it holds.
+        gone.words, gone.question_sum = kept.words, kept.question_sum[:0].copy()
         gone.merged_into, gone.recent, gone.examples, gone.vectors = kept, [], [], None
         return kept
 
