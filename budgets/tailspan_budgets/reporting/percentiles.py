@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tailspan_budgets.analysis import census
 from tailspan_budgets.analysis.figures import Figures, interval_percentiles
 from tailspan_core.budget import Interaction, Objective
 from tailspan_core.records.report import Percentiles
@@ -45,5 +46,5 @@ def percentiles_from(distribution: Distribution) -> Percentiles:
 
 
 def has_ttft(distributions: Distributions, interaction: Interaction) -> bool:
-    """Failures alone do not give a TTFT to an interaction that neither streams nor has a target for it."""
-    return distributions.streamed or interaction.ttft is not None
+    counts = distributions.total.requests, distributions.ttft.requests
+    return census.has_ttft(interaction, distributions.streamed, *counts)

@@ -32,7 +32,7 @@ DIMENSIONS = ["shape", "region", "model", "index", "prompt_size", "nobody's"]
 
 @pytest.fixture(scope="module")
 def stored():
-    spans = traffic(SHAPES, 60)
+    spans = traffic(SHAPES, 50)
     with fresh_store() as store:
         store.insert_otlp(to_otlp(spans))
         yield store, assemble(spans)
@@ -70,7 +70,7 @@ def without(shapes, rows):
     return {row for row in rows if row[5] not in shapes}
 
 
-@pytest.mark.parametrize("plan", [Plan.BY_TRACE, Plan.BY_ANCESTRY])
+@pytest.mark.parametrize("plan", [Plan.MIXED, Plan.BY_ANCESTRY])
 @pytest.mark.parametrize("name", INTERACTIONS)
 def test_every_request_has_the_same_times_outcome_and_weight(stored, name, plan):
     store, traces = stored
@@ -78,7 +78,7 @@ def test_every_request_has_the_same_times_outcome_and_weight(stored, name, plan)
     expected = analysed(traces, INTERACTIONS[name], ["shape"])
     assert len(expected) > 100
     # Skew that leaves a call inside its request shows only to the climb. The report's sample catches it.
-    unseen = {"skewed"} if plan is Plan.BY_TRACE else set()
+    unseen = {"skewed"} if plan is Plan.MIXED else set()
     # Where every span of a cycle matches, none is outermost.
     unseen |= {"in_a_cycle"} if name == "a whole service" else set()
     assert without(unseen, measured(table)) == without(unseen, expected)

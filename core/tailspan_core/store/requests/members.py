@@ -4,7 +4,7 @@
 `by_ancestry` follows each of those spans up to its root, which reads every span once for each level.
 """
 
-from tailspan_core.conventions import ANSWER_GRACE_NS
+from tailspan_core.conventions import ANSWER_GRACE_NS, SERVING_SHARE, STREAMED_ANSWER_GRACE_NS
 from tailspan_core.store.requests.scope import VALID_TIMES, Scope
 from tailspan_core.store.requests.selectors import (
     Bindings,
@@ -42,7 +42,7 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
     """A span's owner is its outermost matching ancestor. `traces` is a condition on `TraceKey`."""
     carried = ", ".join([_CARRIED, *(f"value_{index}" for index in range(len(scope.dimensions)))])
     step = f"""SpanKey AS key, ParentKey AS parent, toInt64(StartNs) AS starts, toInt64(EndNs) AS ends,
-        cityHash64(ServiceName) AS service, transform(SpanKind, {_KINDS}, [1, 2, 3], 0) AS kind,
+        cityHash64(ServiceName) AS service, transform(SpanKind, {_KINDS}, [1, 2, 3, 4], 0) AS kind,
         toUInt8({VALID_TIMES}) AS valid, toUInt8({_matched(scope, bindings)}) AS is_match,
         toUInt8({_selected(scope, bindings)}) AS chosen"""
     return f"""
@@ -72,21 +72,27 @@ def by_ancestry(scope: Scope, table: str, bindings: Bindings, traces: str) -> st
         key AS owner, {carried}, toUInt64(top.start_ns) AS start_ns,
         toUInt64(if(lasts, top.end_ns, least(top.end_ns, ends))) AS end_ns,
         key = SpanKey AS is_request, is_request AS matched, selected, own_service = service AS near,
-        waited AND top.start_ns <= ends + {ANSWER_GRACE_NS} AS awaited
+        waited AND top.start_ns <= ends + {_GRACE_NS} AS awaited
     FROM (SELECT * FROM climb WHERE is_match ORDER BY depth DESC LIMIT 1 BY SpanKey) AS top
     """
 
 
-_KINDS = "['Server', 'Client', 'Consumer']"
-_SERVER, _CLIENT, _CONSUMER = 1, 2, 3
+_KINDS = "['Server', 'Client', 'Consumer', 'Producer']"
+_NO_KIND, _SERVER, _CLIENT, _CONSUMER = 0, 1, 2, 3
+
+_GRACE_NS = f"if(FirstTokenDelayNs >= 0, {STREAMED_ANSWER_GRACE_NS}, {ANSWER_GRACE_NS})"
 
 # A server span outside its caller shows a skewed clock: it is centred, or else moved to the call's start.
 _EARLY_NS = "(above.starts - below.starts)"
 _ROOM_NS = "(above.ends - above.starts - below.ends + below.starts)"
+_DISPLACED = f"""(below.kind = {_NO_KIND} AND above.kind IN ({_NO_KIND}, {_CLIENT})
+    AND below.starts NOT BETWEEN above.starts AND above.ends AND {_ROOM_NS} >= 0
+    AND below.ends - below.starts >= {SERVING_SHARE} * (above.ends - above.starts))"""
 _SKEW_NS = f"""multiIf(
-    below.kind != {_SERVER} OR NOT (above.valid AND below.valid), 0,
-    above.kind != {_CLIENT} AND above.service = below.service, 0,
+    NOT (above.valid AND below.valid), 0,
     {_EARLY_NS} <= 0 AND below.ends <= above.ends, 0,
+    above.service != below.service AND {_DISPLACED}, {_EARLY_NS} + intDiv({_ROOM_NS}, 2),
+    below.kind != {_SERVER} OR (above.kind != {_CLIENT} AND above.service = below.service), 0,
     {_ROOM_NS} >= 0 AND (above.kind = {_CLIENT} OR {_EARLY_NS} > 0), {_EARLY_NS} + intDiv({_ROOM_NS}, 2),
     {_EARLY_NS} > 0 OR (above.kind = {_CLIENT} AND below.starts > above.ends), {_EARLY_NS},
     0)"""

@@ -21,7 +21,7 @@ CREATE TABLE IF NOT EXISTS `tailspan`.spans (
     INDEX by_id TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_start fromUnixTimestamp64Nano(toInt64(StartNs)) TYPE minmax GRANULARITY 1024
 )
-ENGINE = ReplacingMergeTree()
+ENGINE = ReplacingMergeTree(EndNs)
 PARTITION BY toDate(Received)
 ORDER BY (TraceKey, SpanId)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, min_bytes_for_wide_part = 67108864, index_granularity = 1024, min_compress_block_size = 8192;
@@ -48,7 +48,7 @@ CREATE TABLE IF NOT EXISTS `tailspan`.span_times (
     ResourceAttributes Map(LowCardinality(String), String),
     INDEX by_start StartNs TYPE minmax GRANULARITY 16
 )
-ENGINE = ReplacingMergeTree()
+ENGINE = ReplacingMergeTree(EndNs)
 PARTITION BY toDate(Received)
 ORDER BY (Generates, ServiceName, SpanName, StartNs, SpanKey)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, min_bytes_for_wide_part = 67108864;
