@@ -1,6 +1,5 @@
 """kill -9, on the real service in a process of its own."""
 
-import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +26,7 @@ def hook():
 @pytest.fixture
 def stack(tmp_path, hook):
     receivers = [{"type": "webhook", "url": f"{hook.url}/s3cret"}]
-    alerts = {"every": "200ms", "window": "1h", "for": "0s", "rules": ["p99"], "receivers": receivers}
+    alerts = {"every": "1s", "window": "1h", "for": "0s", "rules": ["p99"], "receivers": receivers}
     return Stack(tmp_path, {"alerts": alerts}, BUDGET_YAML)
 
 
@@ -44,53 +43,56 @@ def killed_afterwards(stack):
         yield held.enter_context(closing(ApiClient(stack.api_url))), process
 
 
-def test_every_acknowledged_revision_survives_kills_during_saves(stack):
-    acknowledged, seconds = {}, itertools.count(2)
+def kill_while_saving(api, process):
+    """The revisions that were acknowledged before the kill."""
+    acknowledged = {}
 
-    def keep_saving(api):
+    def keep_saving():
+        base = api.budgets().revision
         with suppress(UnavailableError):
-            base = api.budgets().revision
             while True:
-                edited = budget(("1000ms", f"{next(seconds)}s"))
+                edited = budget(("timeout: 600ms", f"timeout: {base}s"))
                 base = api.save_budgets(edited, base, "Again").revision
                 acknowledged[base] = edited
 
-    for wanted in (3, 7):
-        with ThreadPoolExecutor() as pool, killed_afterwards(stack) as (api, process):
-            saving = pool.submit(keep_saving, api)
-            wait_for(lambda: len(acknowledged) >= wanted or saving.done(), "saves")  # noqa: B023
+    with ThreadPoolExecutor() as pool:
+        saving = pool.submit(keep_saving)
+        try:
+            wait_for(lambda: len(acknowledged) >= 3 or saving.done(), "saves")
+        finally:
             process.kill()
-            saving.result()
-
-    with killed_afterwards(stack) as (api, _):
-        numbers = [revision.revision for revision in api.budget_history(limit=200).revisions]
-        assert numbers == list(range(numbers[0], 0, -1))
-        assert len(acknowledged) >= 7
-        assert {number: api.budgets(number).budget for number in acknowledged} == acknowledged
-        assert api.save_budgets(budget(), numbers[0], "Still writable").revision == numbers[0] + 1
+        saving.result()
+    assert len(acknowledged) >= 3
+    return acknowledged
 
 
-def test_an_alert_survives_kills_before_and_after_its_delivery_and_pages_once(stack, hook):
-    def deliveries(api):
-        return [delivery for alert in api.alerts().alerts for delivery in alert.deliveries]
+def deliveries(api):
+    return [delivery for alert in api.alerts().alerts for delivery in alert.deliveries]
 
+
+def test_kills_during_saves_lose_no_revision_and_no_alert_and_never_page_twice(stack, hook):
     hook.statuses += [503] * 100
-    with killed_afterwards(stack) as (api, _):
+    with killed_afterwards(stack) as (api, process):
         spans, protobuf = traffic(wall_clock(), 100, 2500), {"Content-Type": "application/x-protobuf"}
         httpx.post(
             f"{stack.collector_url}/v1/traces", content=spans, headers=protobuf, timeout=90
         ).raise_for_status()
-        wait_for(lambda: any(delivery.error for delivery in deliveries(api)), "a failed attempt")
+        wait_for(lambda: any(delivery.error for delivery in deliveries(api)), "a failed attempt", every_s=0.3)
         [fired] = api.alerts().alerts
+        acknowledged = kill_while_saving(api, process)
 
     hook.statuses.clear()
-    with killed_afterwards(stack) as (api, _):
-        wait_for(lambda: deliveries(api)[0].state == "delivered", "the delivery")
+    with killed_afterwards(stack) as (api, process):
+        wait_for(lambda: deliveries(api)[0].state == "delivered", "the delivery", every_s=0.3)
+        acknowledged |= kill_while_saving(api, process)
 
     with killed_afterwards(stack) as (api, _):
-        wait_for(lambda: api.status().evaluated_at, "a round")
+        numbers = [revision.revision for revision in api.budget_history(limit=200).revisions]
+        assert numbers == list(range(numbers[0], 0, -1))
+        assert {number: api.budgets(number).budget for number in acknowledged} == acknowledged
+        wait_for(lambda: api.status().evaluated_at, "a round", every_s=0.3)
         assert [(alert.id, alert.status) for alert in api.alerts().alerts] == [(fired.id, "firing")]
-        api.save_budgets(budget(("1000ms", "3s")), 1, "Accept it")
+        api.save_budgets(budget(("1000ms", "3s")), numbers[0], "Accept it")
         wait_for(lambda: hook.bodies[-1]["status"] == "resolved", "the resolution")
 
     assert [(body["id"], body["status"]) for body in hook.bodies] == [

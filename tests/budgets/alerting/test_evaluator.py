@@ -234,15 +234,16 @@ def test_a_fault_in_the_tuner_does_not_stop_a_page(store):
 
 def test_a_long_history_is_read_over_several_rounds_and_each_rule_waits_for_its_own(store, monkeypatch):
     monkeypatch.setattr(tallies, "REQUESTS_A_ROUND", 100)
-    monkeypatch.setattr(tallies, "_FIRST_SLICE_MINUTES", 12 * 60)
+    monkeypatch.setattr(tallies, "_FIRST_SLICE_MINUTES", 20 * 60)
     site = Site(store)
     monkeypatch.setattr(site.reports, "changed_minutes", lambda _: [])  # it all arrived long ago
-    for hours in range(0, 72, 12):
+    for hours in range(0, 72, 20):
         site.send(100, 1500, ago=timedelta(hours=hours, minutes=2))
-    assert set(site.round()) == {"burn_1h", "burn_6h"}
-    rounds = [set(site.round(seconds=1)) for _ in range(5)]
-    assert rounds[0] == {"burn_1h", "burn_6h", "burn_1d"}
-    assert "burn_3d" in rounds[-1]
+    assert [sorted(site.round(seconds=1)) for _ in range(3)] == [
+        ["burn_1d", "burn_1h", "burn_6h"],
+        ["burn_1d", "burn_1h", "burn_6h"],
+        ["burn_1d", "burn_1h", "burn_3d", "burn_6h"],
+    ]
 
 
 def test_p99_is_blamed_even_where_the_budgets_own_percentile_holds(store):

@@ -82,6 +82,18 @@ async def test_a_failing_receiver_is_retried_with_backoff_and_hears_of_events_in
     assert post.deliveries == [("delivered", 3, None), ("delivered", 1, None)]
 
 
+async def test_a_message_goes_through_the_proxy_with_the_urls_password(store, hook):
+    address = f"127.0.0.1:{free_port()}"
+    post = Post(store, url=f"http://user:pass@{address}/hook", proxy=hook.url)
+    post.fire()
+    await post.send()
+    [request] = hook.requests
+    assert (request.path, request.headers["Authorization"]) == (
+        f"http://{address}/hook",
+        "Basic dXNlcjpwYXNz",
+    )
+
+
 async def test_retry_after_is_honoured(store, hook):
     hook.statuses, hook.headers = [429], {"Retry-After": "17"}
     post = Post(store, url=hook.url)

@@ -11,7 +11,7 @@ from tests.support.budgets import FakeClock, budget, running_api, traffic
 from tests.support.receiver import receiver
 from tests.support.waiting import wait_for
 
-QUICK = {"every": "200ms", "for": "0s", "rules": ["p99"]}
+QUICK = {"every": "1s", "for": "0s", "rules": ["p99"]}
 
 
 def samples(url):
@@ -34,7 +34,7 @@ def test_an_incident_reaches_the_webhook_the_api_and_the_metrics_and_a_failed_de
         ):
             api.save_budgets(budget(), 0, "Start")
             [firing] = wait_for(lambda: hook.bodies, "the alert")
-            warnings = wait_for(lambda: api.status().warnings, "the failed delivery")
+            warnings = wait_for(lambda: api.status().warnings, "the failed delivery", every_s=0.3)
             [shown], metrics = api.alerts().alerts, samples(url)
             api.save_budgets(budget(("1000ms", "3s")), 1, "Accept it")
             wait_for(lambda: len(hook.bodies) == 2, "the resolution")
@@ -82,13 +82,17 @@ def test_of_two_services_on_one_server_one_pages_and_the_other_takes_over_withou
         alerts = {**QUICK, "receivers": [{"type": "webhook", "url": hook.url}]}
         leader = running_api(store, alerts=alerts)
         first = leader.__enter__()
-        wait_for(lambda: role(first) == "leader", "the lease")
+        wait_for(lambda: role(first) == "leader", "the lease", every_s=0.3)
         with running_api(store, alerts=alerts) as second, closing(ApiClient(second)) as api:
             api.save_budgets(budget(), 0, "Start")
             wait_for(lambda: hook.bodies, "the alert")
             assert (role(second), api.alerts().alerts[0].status) == ("standby", "firing")
             leader.__exit__(None, None, None)
-            wait_for(lambda: ("tailspan_target_seconds", "chat", "total") in samples(second), "a round")
+            wait_for(
+                lambda: ("tailspan_target_seconds", "chat", "total") in samples(second),
+                "a round",
+                every_s=0.3,
+            )
             api.save_budgets(budget(("1000ms", "3s")), 1, "Accept it")
             wait_for(lambda: hook.bodies[-1]["status"] == "resolved", "the resolution")
     assert [body["status"] for body in hook.bodies] == ["firing", "resolved"]
