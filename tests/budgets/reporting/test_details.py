@@ -8,7 +8,7 @@ import pytest
 from tailspan_budgets.analysis.report import build_report
 from tailspan_budgets.analysis.requests import find_requests
 from tailspan_budgets.analysis.traces import assemble
-from tailspan_budgets.reporting import Reports
+from tailspan_budgets.reporting import Limits, Reports
 from tailspan_collector.formats import to_otlp
 from tailspan_core import names
 from tailspan_core.budget import OBJECTIVES, Budget
@@ -135,3 +135,17 @@ def test_late_spans_mark_the_minute_in_which_they_began():
         assert reports.newest_span_at() >= now
         assert reports.changed_minutes(now) == [late.start]
         assert reports.changed_minutes(now + 60 * MINUTE) == []
+
+
+@pytest.mark.parametrize("start", [START, datetime(1970, 1, 1, tzinfo=UTC)], ids=["now", "1970"])
+def test_times_from_a_nanosecond_to_a_year_are_all_just_numbers(store, start):
+    """ClickHouse gives a literal the smallest type that holds it, and some pairs of types do not mix."""
+    window = Window(start, start + 60 * MINUTE)
+    durations_ms = [1e-6, 0.03, 3000, 6000, 365 * 86_400_000]
+    shapes = [lambda draft, ms=ms: draft.model(None, 0, ms, ms / 2, "POST /chat") for ms in durations_ms]
+    store.insert_otlp(to_otlp(traffic(shapes, 1, window=window)))
+    reports = Reports(store, Limits(sampled_requests=2))
+    points = [point for point in reports.series(CHAT, window).points if point.total.requests]
+    assert sorted(sum(point.total_stages_ms.values()) for point in points) == pytest.approx(durations_ms)
+    assert reports.report(Budget(interactions=(CHAT,)), window).interactions[0].total.p50_ms == 3000
+    assert sum(count.over_weight for count in reports.over_target(CHAT, window)) == 6

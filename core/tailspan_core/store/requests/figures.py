@@ -112,7 +112,7 @@ def nearest_by_step(
 ) -> list[tuple[int, RequestKey]]:
     """In each step, the requests that come closest to the step's wanted time."""
     times_ns = [round(ms * NS_PER_MS) for ms in wanted_ms.values()]
-    wanted_ns = f"transform(step, {list(wanted_ms)}, {times_ns}, toInt64(0))"
+    wanted_ns = f"CAST({times_ns}, 'Array(Int64)')[indexOf({list(wanted_ms)}, step)]"
     rows = table.select(
         f"""{_step_start(step_ns)} AS step,
         groupArraySorted({count})((abs({objective}_ns - {wanted_ns}), trace_key, span_key))""",
