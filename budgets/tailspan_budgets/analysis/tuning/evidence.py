@@ -55,6 +55,8 @@ class Evidence:
         self.reported: Mask = np.array([check.source == "report" for check in checks], dtype=bool)
         self.weights: Floats = np.array([check.weight for check in checks], dtype=float)
         self.requests = sum(check.requests for check in checks)
+        later = np.cumsum([check.requests for check in checks]) > self.requests / 2
+        self.newer_half: Floats = 2.0 * later  # weights that make it stand for the whole
         self._answer_s = np.array([check.answer_s for check in checks])
         self._exact_hits = sum(check.exact_hits for check in checks)
 

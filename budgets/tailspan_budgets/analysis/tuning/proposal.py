@@ -69,4 +69,6 @@ def _predicted_wrong(evidence: Evidence, policy: MatchPolicy, risks: Floats) -> 
     served = evidence.served(policy)
     judged = served & ~evidence.reported
     correction = (evidence.wrong[judged].sum() + _PRIOR_ERRORS) / (risks[judged].sum() + _PRIOR_ERRORS)
-    return max(evidence.share(judged, risks) * float(correction), evidence.share(served & evidence.reported))
+    # A cache that is still filling serves more each round, so the newer half may say more than the whole.
+    expected = max(evidence.share(judged, risks), evidence.share(judged, risks * evidence.newer_half))
+    return max(expected * max(float(correction), 1), evidence.share(served & evidence.reported))

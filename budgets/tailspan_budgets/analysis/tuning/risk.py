@@ -12,8 +12,6 @@ _FREEDOM = 0.3  # scikit-learn's C
 _WEIGHT_POWER = 0.5
 _FOLDS = 3
 _FLOORS = np.concatenate([[0], np.geomspace(0.002, 0.5, 30)])
-# Over a high floor, hits grow as the estimate falls, so a lucky stretch costs more than an unlucky one saves.
-_CAUTIOUS_FLOORS = np.where(_FLOORS > 0.04, 1.4 * _FLOORS, _FLOORS)
 
 
 def fit_rule(evidence: Evidence) -> LearnedRule:
@@ -42,7 +40,7 @@ def honest_risks(evidence: Evidence) -> Floats:
     raised = np.maximum(risks, _FLOORS[:, None]).clip(1e-9, 1 - 1e-9)
     likelihoods = np.log(np.where(evidence.wrong, raised, 1 - raised))[:, judged].sum(axis=1)
     beliefs = np.exp(likelihoods - likelihoods.max()) * np.gradient(np.sqrt(_FLOORS))
-    expected: Floats = beliefs @ np.maximum(risks, _CAUTIOUS_FLOORS[:, None]) / beliefs.sum()
+    expected: Floats = beliefs @ raised / beliefs.sum()
     return expected
 
 
