@@ -156,7 +156,7 @@ def test_a_second_stale_edit_is_refused_and_not_lost(stack, visitor):  # noqa: F
     expect(second.get_by_label("Owning team")).to_have_value("second")
     assert stored(stack, "support-chat")["owner"] == "first"
     second.get_by_role("button", name="Discard").click()
-    expect(second.get_by_label("Owning team")).to_have_value("first")
+    expect(second.get_by_label("Owning team").first).to_have_value("first")
 
 
 def test_a_viewer_cannot_edit_and_an_editor_only_its_own(stack, visitor):  # noqa: F811
@@ -184,7 +184,7 @@ def test_a_viewer_cannot_edit_and_an_editor_only_its_own(stack, visitor):  # noq
 
 def test_an_alert_is_silenced_for_a_time_and_the_silence_ended(stack, visitor):  # noqa: F811
     page = visitor(stack.dashboard_url, EDITOR)
-    alert = page.get_by_role("row").filter(has_text="Paging").filter(has_text="support-chat")
+    alert = page.get_by_role("row").filter(has_text="Paging").filter(has_text="support-chat").first
     alert.get_by_role("link", name="Silence").click()
     pick(page, "For", "4 hours")
     page.get_by_label("Reason").fill("A fix is rolling out")

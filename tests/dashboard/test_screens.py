@@ -137,9 +137,10 @@ def test_the_url_holds_the_view(stack, visitor):  # noqa: F811
         "refresh": "off",
     }
 
-    expect(page.locator(".verdict .tile", has_text="Requests").locator("strong")).to_have_text("18")
+    requests = page.locator(".verdict .tile:last-child strong").first
+    expect(requests).to_have_text("18")
     page.go_back()
-    expect(page.locator(".verdict .tile", has_text="Requests").locator("strong")).to_have_text("20")
+    expect(requests).to_have_text("20")
 
     settle(page)
     chart = page.locator(".nsewdrag").first

@@ -31,7 +31,13 @@ def review(visit: Visit, draft: Draft, on_saved: Callable[[], None], on_discard:
         visit.show("review", draft=draft, problems=draft.problems())
         actions.show_outcome(_PLACE)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.text_input("Reason", key=f"{draft.id}:reason", max_chars=1000, placeholder="Why this changes")
+            st.text_input(
+                "Reason",
+                key=f"{draft.id}:reason",
+                max_chars=1000,
+                placeholder="Why this changes",
+                persist_state="session",
+            )
             if visit.visitor.open_access:
                 st.text_input("Your name", key="author", max_chars=200, width=180, persist_state="session")
             st.button("Preview", on_click=actions.attempt, args=(preview, None, "No preview.", _PLACE))
