@@ -40,7 +40,12 @@ _MODEL_SPAN_PREFIXES: Final = tuple(f"{operation} " for operation in GENERATING_
 
 # A model call that starts later than this after its request span ended is not that request's answer.
 ANSWER_GRACE_NS: Final = NS_PER_S
+# One that streams has a reader, so it may come after a long retrieval or an agent's tools.
+STREAMED_ANSWER_GRACE_NS: Final = 60 * NS_PER_S
 UNANSWERED_ATTEMPTS: Final = ("lost", "failed")
+
+# Where kinds are not set, a span of another service that fills this much of its parent is serving it.
+SERVING_SHARE: Final = 0.8
 
 HTTP_STATUS_KEYS: Final = (names.HTTP_STATUS, "http.status_code")
 GAVE_UP_STATUSES: Final = (408, 499)

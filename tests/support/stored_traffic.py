@@ -171,6 +171,8 @@ def under_a_browser(draft):
 
 def skewed(draft):
     draft.through_gateway(skew=draft.rng.choice([-5000, -400, 3000]))
+    if draft.rng.random() < 0.5:
+        draft.spans = [replace(span, kind="Unspecified") for span in draft.spans]
 
 
 def nested_matches(draft):

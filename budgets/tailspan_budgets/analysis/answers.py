@@ -6,7 +6,7 @@ from tailspan_budgets.analysis.attempts import gave_no_answer
 from tailspan_budgets.analysis.nodes import Node
 from tailspan_core import names
 from tailspan_core.budget import Interaction, Selector
-from tailspan_core.conventions import ANSWER_GRACE_NS, answer_selector
+from tailspan_core.conventions import ANSWER_GRACE_NS, STREAMED_ANSWER_GRACE_NS, answer_selector
 
 
 def find_answer(nodes: list[Node], interaction: Interaction | None) -> Node | None:
@@ -32,7 +32,6 @@ def find_answer(nodes: list[Node], interaction: Interaction | None) -> Node | No
 
 def _calls(nodes: list[Node], selector: Selector | None) -> Iterator[tuple[Node, bool]]:
     """Each call that could be the answer, and whether the selector takes it or a span above it."""
-    latest_start_ns = nodes[0].end_ns + ANSWER_GRACE_NS
     pending = [(nodes[0], selector is None)]
     for node, above in pending:
         if node.not_waited or node.overtaken or not (node.holds_model or node.token_ns is not None):
@@ -40,7 +39,8 @@ def _calls(nodes: list[Node], selector: Selector | None) -> Iterator[tuple[Node,
         selected = above or (selector is not None and selector.selects(node.span))
         pending.extend((child, selected) for child in node.children)
         is_call = node.is_model or node.reports_token
-        if is_call and node.start_ns <= latest_start_ns and not gave_no_answer(node):
+        grace_ns = STREAMED_ANSWER_GRACE_NS if node.reports_token else ANSWER_GRACE_NS
+        if is_call and node.start_ns <= nodes[0].end_ns + grace_ns and not gave_no_answer(node):
             yield node, selected
 
 

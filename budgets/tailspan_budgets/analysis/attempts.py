@@ -7,6 +7,8 @@ from tailspan_core import names
 from tailspan_core.conventions import UNANSWERED_ATTEMPTS
 
 _OUTPUT_KEYS = (names.OUTPUT_TOKENS, "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+# A loser may be cancelled only once the winner is done.
+_CLEANUP_SHARE = 0.05
 
 
 def gave_no_answer(node: Node) -> bool:
@@ -54,7 +56,13 @@ def _attempts(parent: Node) -> list[Node]:
 def _is_attempt(node: Node) -> bool:
     if node.is_model or names.ATTEMPT_RESULT in node.span.attributes:
         return True
-    return node.span.kind == "Client" and node.token_ns is not None
+    return node.token_ns is not None and (node.span.kind == "Client" or _call_in(node) is not node)
+
+
+def _call_in(attempt: Node) -> Node:
+    """An attempt may be a span that only wraps its model call."""
+    wraps = not attempt.is_model and len(attempt.children) == 1 and attempt.children[0].is_model
+    return attempt.children[0] if wraps else attempt
 
 
 def _lost_to(attempt: Node, winner: Node, parent: Node) -> bool:
@@ -62,7 +70,8 @@ def _lost_to(attempt: Node, winner: Node, parent: Node) -> bool:
     result = attempt.span.attributes.get(names.ATTEMPT_RESULT)
     if result is not None:
         return result != "won"
-    if winner.end_ns < attempt.end_ns <= parent.end_ns:
+    # A call that ends well after the winner and within its parent was waited for to its end.
+    if winner.end_ns + _CLEANUP_SHARE * winner.duration_ns < attempt.end_ns <= parent.end_ns:
         return False
     if gave_no_answer(attempt):
         return True
@@ -70,7 +79,7 @@ def _lost_to(attempt: Node, winner: Node, parent: Node) -> bool:
         return False
     if attempt.token_ns is not None:
         return attempt.span.name == winner.span.name
-    return all(attempt.span.attributes.get(key, "0") == "0" for key in _OUTPUT_KEYS)
+    return all(_call_in(attempt).span.attributes.get(key, "0") == "0" for key in _OUTPUT_KEYS)
 
 
 def _output_ns(attempt: Node) -> int:

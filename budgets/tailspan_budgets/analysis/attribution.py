@@ -21,7 +21,8 @@ _MOST = 0.8
 class Attribution:
     """Works on a weighted sample, and scales what it finds to the exact figures.
 
-    Where the target is met or there is none, it splits the rise from p50 to the percentile instead.
+    Where the target is met or there is none, it splits the rise from p50 to the percentile instead,
+    or to p99 where that alone makes the status critical.
     """
 
     def __init__(
@@ -39,13 +40,17 @@ class Attribution:
             99: figures.p99_ms,
         }
         p50_ms, self._sample_value_ms = percentiles(times.values_ms, self.weights, 50, self._percentile)
+        self._split_percentile = self._percentile
         if self._target_ms is not None and self._value_ms > self._target_ms:
             self._over, self._floor_ms, self._excess_ms = True, self._target_ms, times.excess_ms
             self._split_ms = self._value_ms - self._target_ms
         else:
             usual_ms = np.average(times.ms, axis=0, weights=self.weights * (times.values_ms <= p50_ms))
             self._over, self._floor_ms, self._excess_ms = False, p50_ms, np.maximum(0, times.ms - usual_ms)
-            self._split_ms = max(0, self._value_ms - (figures.p50_ms or 0))
+            top_ms = self._value_ms
+            if figures.status(self._target_ms) == "critical":
+                self._split_percentile, top_ms = 99, figures.p99_ms or 0
+            self._split_ms = max(0, top_ms - (figures.p50_ms or 0))
 
     def slow(self) -> NDArray[np.bool_]:
         """The requests over the target or, where that says little, the slowest twentieth."""
@@ -82,7 +87,9 @@ class Attribution:
 
     def _shares(self) -> Floats:
         values_ms = self._times.values_ms
-        shares = shares_of_overrun(values_ms, self.weights, self._excess_ms, self._percentile, self._floor_ms)
+        shares = shares_of_overrun(
+            values_ms, self.weights, self._excess_ms, self._split_percentile, self._floor_ms
+        )
         if shares.any() or not self._split_ms:
             return shares
         # The sample missed what the exact figures show. Its slowest request is the best witness.
@@ -108,6 +115,7 @@ class Attribution:
         p50_ms, p95_ms, p99_ms, own_ms = percentiles(
             times.ms[:, column], self.weights, 50, 95, 99, self._percentile
         )
+        (own_excess_ms,) = percentiles(times.excess_ms[:, column], self.weights, self._percentile)
         overrun_ms, tail_ms = (share_ms, 0.0) if self._over else (0.0, share_ms)
         costs = costliest_spans(
             times, column, self._excess_ms[:, column], self.weights * slow, self._split_ms
@@ -124,7 +132,7 @@ class Attribution:
             p50_ms=p50_ms,
             p95_ms=p95_ms,
             p99_ms=p99_ms,
-            over_budget=budget_ms is not None and own_ms > budget_ms,
+            over_budget=budget_ms is not None and own_ms > budget_ms and own_excess_ms > 0,
             hint=hint_for(stage) if stage else OTHER_HINT,
             spans=[
                 SpanShare(

@@ -29,7 +29,8 @@ def take_census(
 ) -> Census:
     total = _figures(requests, interaction, "total")
     ttft = _figures(requests, interaction, "ttft")
-    streams = interaction.ttft is not None or any(request.tree.token_ns is not None for request in requests)
+    streamed = any(request.tree.token_ns is not None for request in requests)
+    streams = has_ttft(interaction, streamed, total.requests, ttft.requests)
     return Census(
         requests=len(requests),
         refused=sum(request.outcome == "refused" for request in requests),
@@ -38,6 +39,11 @@ def take_census(
         ttft=ttft if streams and ttft.requests else None,
         groups=[group for key in group_by for group in _groups(requests, interaction, key, streams)],
     )
+
+
+def has_ttft(interaction: Interaction, streamed: bool, served: int, waited: int) -> bool:
+    """Without any first token, the waits of failed requests are a TTFT only where all of them failed."""
+    return streamed or (interaction.ttft is not None and 0 < waited == served)
 
 
 def _figures(requests: Sequence[Request], interaction: Interaction, objective: Objective) -> Figures:

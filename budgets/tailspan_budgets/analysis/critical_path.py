@@ -63,6 +63,17 @@ def _chain(visit: Stretch, token_ns: int | None) -> list[Stretch]:
         else:
             continue
         cursor_ns, name = start_ns, node.span.name
+    return chain if token_ns is None else _with_stalled_call(chain, children, visit.start_ns)
+
+
+def _with_stalled_call(chain: list[Stretch], children: list[Stretch], start_ns: int) -> list[Stretch]:
+    """The wait just before the answer starts belongs to a model call that was silent all through it."""
+    if not chain or not chain[0].node.holds_answer:
+        return chain
+    free_ns, answer_ns = chain[1].end_ns if len(chain) > 1 else start_ns, chain[0].start_ns
+    for node, begun_ns, end_ns in children:
+        if node.holds_model and node.token_ns is None and free_ns <= begun_ns < answer_ns < end_ns:
+            return [chain[0], Stretch(node, begun_ns, answer_ns), *chain[1:]]
     return chain
 
 

@@ -33,6 +33,8 @@ def find_entries(traces: Iterable[Trace]) -> list[Entry]:
     found: dict[tuple[str, str, str], list[tuple[Trace, list[Span]]]] = {}
     for trace in traces:
         for span in _entry_spans(trace):
+            if (span.service, span.name) == (names.GATEWAY_SERVICE, names.CACHE_CHECK_SPAN):
+                continue  # the cache's own evidence, which no user waits for
             named = (
                 span.attributes.get(names.INTERACTION, "") if span.service == names.GATEWAY_SERVICE else ""
             )

@@ -82,6 +82,17 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
+def evidence(shares: tuple[float, float], sizes: tuple[float, float]) -> float:
+    """The log-likelihood ratio for two shares being different. Chance gives x about once in e^x tries."""
+    pooled = (shares[0] * sizes[0] + shares[1] * sizes[1]) / sum(sizes)
+    return sum(
+        size * seen * math.log(seen / expected)
+        for share, size in zip(shares, sizes, strict=True)
+        for seen, expected in ((share, pooled), (1 - share, 1 - pooled))
+        if seen > 0 and expected > 0
+    )
+
+
 def interval_percentiles(size: float, percentile: float) -> tuple[float | None, float | None]:
     """The sample's percentiles that hold the true one 95 times in 100, whatever the distribution.
 

@@ -76,7 +76,7 @@ def _objective_report(
     if not times.requests or figures.value_ms is None:
         return report, []
     lacking = lacking_spans(times)
-    weights = trusted_weights(times, lacking, target_ms)
+    weights = trusted_weights(times, lacking, target_ms, interaction.percentile)
     attribution = Attribution(times, weights, figures, interaction)
     report.stages = attribution.stages()
     report.breakdown = attribution.breakdown()

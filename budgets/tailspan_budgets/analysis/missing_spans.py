@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tailspan_budgets.analysis.figures import Floats, percentiles
+from tailspan_budgets.analysis.figures import Floats, effective_size, evidence, percentiles
 from tailspan_budgets.analysis.stage_times import StageTimes
 
 _USUAL = 0.75
 _NOTICEABLE = 0.01
+_LEAST_EVIDENCE = 5  # chance gives more about once in 1,000 tries
 
 
 def lacking_spans(times: StageTimes) -> NDArray[np.bool_]:
@@ -28,9 +29,21 @@ def lacking_spans(times: StageTimes) -> NDArray[np.bool_]:
     return lacking
 
 
-def trusted_weights(times: StageTimes, lacking: NDArray[np.bool_], target_ms: float | None) -> Floats:
-    """The complete requests speak for the others, as long as they are most of the slow ones."""
-    slow_weights = times.weights * (times.values_ms > (target_ms or 0))
-    if slow_weights[lacking].sum() >= slow_weights.sum() / 2:
+def trusted_weights(
+    times: StageTimes, lacking: NDArray[np.bool_], target_ms: float | None, percentile: float
+) -> Floats:
+    """The complete requests speak for the others, unless to lack a span is a mark of the slow ones."""
+    (value_ms,) = percentiles(times.values_ms, times.weights, percentile)
+    over = times.values_ms > (target_ms or 0)
+    are_most = times.weights[over & lacking].sum() >= times.weights[over].sum() / 2
+    if are_most or any(_marks(lacking, slow, times.weights) for slow in (over, times.values_ms >= value_ms)):
         return times.weights
     return times.weights * ~lacking
+
+
+def _marks(lacking: NDArray[np.bool_], slow: NDArray[np.bool_], weights: Floats) -> bool:
+    if slow.all():
+        return False
+    of_slow, of_others = (float(np.average(lacking[side], weights=weights[side])) for side in (slow, ~slow))
+    sizes = effective_size(weights[slow]), effective_size(weights[~slow])
+    return of_slow > of_others and evidence((of_slow, of_others), sizes) > _LEAST_EVIDENCE

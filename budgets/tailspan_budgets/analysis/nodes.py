@@ -6,12 +6,13 @@ from typing import Literal
 
 from tailspan_budgets.analysis.traces import Trace
 from tailspan_core import names
-from tailspan_core.conventions import delay_ns, first_token_ns, has_valid_times, is_model_call
+from tailspan_core.conventions import SERVING_SHARE, delay_ns, first_token_ns, has_valid_times, is_model_call
 from tailspan_core.spans import Span
 
 NotWaited = Literal["consumer", "lost", "outlives", "listener", "invalid"]
 
 _WRAPPER_SHARE = 0.9
+_NO_KIND = ("Unspecified", "Internal")
 
 
 @dataclass(slots=True, eq=False)
@@ -79,10 +80,13 @@ def _node(span: Span, parent: Node | None, index: int) -> Node:
 
 def _skew_ns(span: Span, parent: Node) -> int:
     """What to add to the span's times. A correction carries on to the spans beneath."""
-    if span.kind != "Server" or parent.not_waited == "invalid":
-        return parent.skew_ns
-    calling = parent.span.kind == "Client"
-    if not calling and span.service == parent.span.service:
+    remote = span.service != parent.span.service
+    if span.kind == "Server":
+        calling = parent.span.kind == "Client"
+        serving = calling or remote
+    else:
+        serving = calling = remote and _is_displaced_server(span, parent)
+    if not serving or parent.not_waited == "invalid":
         return parent.skew_ns
     for skew_ns in (0, parent.skew_ns):
         if parent.start_ns <= span.start_ns + skew_ns and span.end_ns + skew_ns <= parent.end_ns:
@@ -94,6 +98,16 @@ def _skew_ns(span: Span, parent: Node) -> int:
     # Too long to fit, as when a client span ends with the headers. It still began during the call.
     began_outside = early_ns > 0 or (calling and span.start_ns > parent.end_ns)
     return early_ns if began_outside else 0
+
+
+def _is_displaced_server(span: Span, parent: Node) -> bool:
+    """Without kinds: as long as a server beneath its client, but begun outside it. A late end is no proof."""
+    return (
+        span.kind in _NO_KIND
+        and parent.span.kind in (*_NO_KIND, "Client")
+        and not parent.start_ns <= span.start_ns + parent.skew_ns <= parent.end_ns
+        and SERVING_SHARE * parent.duration_ns <= span.end_ns - span.start_ns <= parent.duration_ns
+    )
 
 
 def _place(trace: Trace, top: Span, orphans: Sequence[Span]) -> dict[str, list[Span]]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tailspan_budgets.analysis.attribute_kinds import MAX_SHOWN_CHARACTERS, can_segment
-from tailspan_budgets.analysis.figures import Floats, effective_size
+from tailspan_budgets.analysis.figures import Floats, effective_size, evidence
 from tailspan_budgets.analysis.requests import Request
 from tailspan_core.dimensions import PROMPT_SIZE, SHORT_NAMES, value_of
 from tailspan_core.records.report import Segment
@@ -60,7 +60,7 @@ def find_segments(columns: Sequence[Column], weights: Floats, slow: NDArray[np.b
             for part in (slow_weights, other_weights, weights)
         )
         for code in np.flatnonzero(of_slow - of_all >= _LEAST_LIFT):
-            if values[code] and _evidence((of_slow[code], of_others[code]), sizes) >= least_evidence:
+            if values[code] and evidence((of_slow[code], of_others[code]), sizes) >= least_evidence:
                 segment = Segment(
                     attribute=key,
                     value=values[code],
@@ -82,17 +82,6 @@ def _columns(rows: Sequence[Mapping[str, str]], service: str | None) -> Iterator
         if len(values) > 1 and not id_like and max(map(len, values)) <= MAX_SHOWN_CHARACTERS:
             code_of = {value: code for code, value in enumerate(values)}
             yield Column(key, service, values, np.array([code_of[cell] for cell in cells], dtype=np.intp))
-
-
-def _evidence(shares: tuple[float, float], sizes: tuple[float, float]) -> float:
-    """The log-likelihood ratio for two shares being different. Chance gives x about once in e^x tries."""
-    pooled = (shares[0] * sizes[0] + shares[1] * sizes[1]) / sum(sizes)
-    return sum(
-        size * seen * math.log(seen / expected)
-        for share, size in zip(shares, sizes, strict=True)
-        for seen, expected in ((share, pooled), (1 - share, 1 - pooled))
-        if seen > 0 and expected > 0
-    )
 
 
 def _strongest_first(segment: Segment) -> tuple[float, bool, str, str]:

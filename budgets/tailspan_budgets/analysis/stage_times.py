@@ -56,6 +56,8 @@ def stage_times(requests: Sequence[Request], interaction: Interaction, objective
     ms = np.zeros((len(counted), len(stage_names)))
     np.add.at(ms, (part_times.rows, part_times.stages), part_times.ms)
     budgets_ms = _budgets_ms(interaction, objective)
+    limits_ms = np.tile([np.inf if each is None else each for each in budgets_ms], (len(counted), 1))
+    _lend_first_token_budget(limits_ms, ms, counted, interaction)
     groups = [
         [stage_names.index(stage.name) for stage in group] for group in interaction.groups_of(objective)
     ]
@@ -67,7 +69,7 @@ def stage_times(requests: Sequence[Request], interaction: Interaction, objective
         values_ms=np.array([request.value_ms(objective) for request in counted], dtype=float),
         weights=np.array([request.weight for request in counted], dtype=float),
         ms=ms,
-        excess_ms=_excess_ms(ms, budgets_ms, groups),
+        excess_ms=_excess_ms(ms, limits_ms, groups),
         part_times=part_times,
     )
 
@@ -108,12 +110,23 @@ def _budgets_ms(interaction: Interaction, objective: Objective) -> list[float | 
     return [*budgets_ms, interaction.other_budget_ms(objective)]
 
 
-def _excess_ms(ms: Floats, budgets_ms: list[float | None], groups: list[list[int]]) -> Floats:
-    limits_ms = np.array([np.inf if budget_ms is None else budget_ms for budget_ms in budgets_ms])
+def _lend_first_token_budget(
+    limits_ms: Floats, ms: Floats, requests: Sequence[Request], interaction: Interaction
+) -> None:
+    """A reply that reports no first token is all generation, which may use the earlier phases' budget."""
+    phases = [stage.phase for stage in interaction.stages]
+    if "generation" in phases:
+        silent = np.array([request.ttft_ms is None for request in requests], dtype=bool)
+        waiting = [index for index, phase in enumerate(phases) if phase not in (None, "generation")]
+        unused_ms = np.maximum(0, limits_ms[:, waiting] - ms[:, waiting]).sum(axis=1)
+        limits_ms[silent, phases.index("generation")] += unused_ms[silent]
+
+
+def _excess_ms(ms: Floats, limits_ms: Floats, groups: list[list[int]]) -> Floats:
     kept_ms = np.minimum(ms, limits_ms)
     for group in groups:
         if len(group) > 1:
-            shared_ms = limits_ms[group].max()
+            shared_ms = limits_ms[:, group].max(axis=1, keepdims=True)
             together_ms = kept_ms[:, group].sum(axis=1, keepdims=True)
             kept_ms[:, group] *= shared_ms / np.maximum(together_ms, shared_ms)
     excess_ms: Floats = ms - kept_ms

@@ -24,7 +24,7 @@ def verdict(interaction: str, objective: Objective, report: ObjectiveReport) -> 
     if report.status == "too_few":
         return f"{finding}, from too few requests ({report.requests}; it takes {MIN_REQUESTS})."
     if report.status == "critical" and not report.overrun_ms:
-        return f"{finding}, but p99 is above twice the target."
+        return f"{finding}, but p99 is above twice the target{_tail(report, report.value_ms)}."
     return f"{finding}."
 
 

@@ -25,7 +25,7 @@ class StageReport(Record):
     budget_ms: Ms | None
     overrun_ms: Ms
     if_fixed_ms: Ms | None = None
-    tail_ms: Ms = 0  # where nothing is overrun: the stage's share of `value_ms` minus `p50_ms`
+    tail_ms: Ms = 0  # where nothing is overrun: the stage's share of the rise from `p50_ms`
     value_ms: Ms | None = None  # its time in the requests around the budget's percentile
     # Percentiles of the stage's own time on the path. They do not add up to the request's.
     p50_ms: Ms | None = None

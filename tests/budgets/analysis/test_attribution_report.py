@@ -68,6 +68,14 @@ def test_the_budgets_own_percentile_is_the_value():
     assert total.low_ms < total.value_ms < total.high_ms
 
 
+def test_where_p99_alone_is_critical_the_stage_behind_p99_comes_first():
+    spans = traffic(lambda rng, n: chat(rng, retrieval=4000 * (n % 25 == 0)), 200)
+    total = judge(spans, CHAT_BUDGET_TEXT + "    percentile: 90").total
+
+    assert (total.status, total.overrun_ms, total.stages[0].name) == ("critical", 0, "retrieval")
+    assert "twice the target; retrieval (owner: search) accounts for" in total.verdict
+
+
 def test_an_objective_without_a_target_has_figures_and_no_overrun():
     total = judge(traffic(slow_retrieval, 200), CHAT_BUDGET_TEXT.replace("    total: 2000ms\n", "")).total
 
@@ -235,6 +243,13 @@ def test_without_a_budget_each_entry_span_shows_where_its_tail_goes():
         "vector.query",
     )
     assert worst.tail_ms > 0.85 * (chats.total.p99_ms - chats.total.p50_ms)
+
+
+def test_without_a_budget_the_caches_own_checks_are_no_interaction():
+    check = trace(span(names.CACHE_CHECK_SPAN, 0, 900, service=names.GATEWAY_SERVICE), 2)
+    report = build_report(lasting([100]) + check, None)
+
+    assert [each.name for each in report.interactions] == ["POST /chat"]
 
 
 def test_without_a_budget_the_names_listed_are_capped():

@@ -65,6 +65,13 @@ def test_a_skewed_server_is_centred_with_all_beneath_it():
     assert view.waterfall[1].note == "clock 4,990 ms ahead, corrected"
 
 
+@pytest.mark.parametrize("skew_ms", [-5000, -30, 5000])
+def test_without_kinds_another_services_span_that_starts_outside_its_parent_is_centred(skew_ms):
+    server = span("server", 5 + skew_ms, 95 + skew_ms, service="b")
+
+    assert path(span("client", 0, 100, server)) == {"client": 10, "server": 90}
+
+
 def test_a_sound_clock_beneath_a_skewed_one_is_left_alone():
     inner = span("inner", 21, 31, kind="Server", service="c")
     server = span(
@@ -128,6 +135,17 @@ def test_a_request_span_that_ends_when_streaming_starts_lasts_until_its_model_en
 
     assert path(root) == {"p": 10, "handler": 90, "chat large": 1900}
     assert view_of(root).ttft_ms == 500
+
+
+def test_a_request_span_that_ends_before_a_slow_retrieval_lasts_until_its_streamed_answer_ends():
+    root = span("p", 0, 5, span("retrieval", 10, 3000), model(3000, 3400, 4000))
+
+    assert path(root) == {"p": 10, "retrieval": 2990, "chat large": 1000}
+    assert view_of(root).ttft_ms == 3400
+
+
+def test_a_call_that_does_not_stream_and_starts_long_after_the_request_is_not_its_answer():
+    assert path(span("p", 0, 5, model(3000, None, 4000))) == {"p": 5}
 
 
 def test_a_client_span_that_ends_with_the_headers_still_waits_for_the_stream():

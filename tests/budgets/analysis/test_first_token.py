@@ -132,6 +132,23 @@ def test_work_that_is_still_running_at_the_first_token_is_not_on_its_path():
     assert stage_ms(judged(root).ttft) == {"other": 100, "first-token": 400}
 
 
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize("cancelled_ms", [1901, 2500, 2501, 9000])
+def test_a_stalled_attempt_is_the_first_tokens_time_however_late_it_is_cancelled(cancelled_ms, wrapped):
+    calls = [model(0, None, cancelled_ms), model(1500, 1900, 2500)]
+    attempts = [span("attempt", call.start_ms, call.end_ms, call) for call in calls] if wrapped else calls
+    interaction = judged(span("POST /chat", 0, 2502, *attempts))
+
+    assert stage_ms(interaction.ttft) == {"first-token": 1900}
+    assert stage_ms(interaction.total) == {"first-token": 1900, "generation": 600, "other": 2}
+
+
+def test_a_stalled_attempt_that_was_awaited_to_its_end_is_on_the_way_to_the_first_token():
+    root = span("POST /chat", 0, 3000, model(0, None, 3000, status="Error"), model(1500, 1900, 2500))
+
+    assert stage_ms(judged(root).ttft) == {"first-token": 1900}
+
+
 def test_a_cache_hit_has_a_first_token_without_a_model_span():
     assert judged(gateway(5, 4, span("cache", 1, 3)), PHASES).ttft.value_ms == 4
 
@@ -176,3 +193,18 @@ def test_a_reply_that_was_not_streamed_is_all_generation():
     assert stage_ms(interaction.total) == {"generation": 900}
     assert interaction.ttft is None
     assert "No span reports a first token" in interaction.warnings[-1]
+
+
+def test_a_reply_that_was_not_streamed_may_use_the_first_tokens_budget_too():
+    total = judged(span("POST /chat", 0, 2900, span("retrieval", 0, 1500), model(1500, None, 2900))).total
+
+    assert {stage.name: stage.overrun_ms for stage in total.stages if stage.overrun_ms} == {"retrieval": 900}
+    assert [stage.name for stage in total.stages if stage.over_budget] == ["retrieval"]
+
+
+def test_failures_give_a_ttft_only_where_no_request_succeeded_without_a_first_token():
+    failed = trace(span("POST /chat", 0, 5000, model(0, None, 5000), status="Error"), 2)
+    silent = trace(span("POST /chat", 0, 900, model(0, None, 900)))
+
+    assert build_report(failed, CHAT_BUDGET).interactions[0].ttft.value_ms == 5000
+    assert build_report(failed + silent, CHAT_BUDGET).interactions[0].ttft is None

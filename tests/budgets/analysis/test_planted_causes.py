@@ -271,3 +271,13 @@ def test_spans_that_never_arrived_do_not_shift_the_blame_to_other():
     assert interaction.total.value_ms == pytest.approx(p99_of_requests(spans))
     assert shares(interaction.total)["retrieval"] == pytest.approx(1)
     assert "missing or late in 142 of the 1,000 requests" in interaction.warnings[0]
+
+
+@pytest.mark.parametrize("lesser_every", [2, 10])
+def test_an_untraced_path_that_skips_a_usual_span_is_not_taken_for_missing_spans(lesser_every):
+    def make(rng, n):
+        if n % 25:
+            return chat(rng, generation=1000 * (n % lesser_every == 0))
+        return span("POST /chat", 0, 4000, span("auth", 1, 10), model(3000, 3400, 4000))
+
+    assert shares(judge(traffic(make, 300)).total)["other"] > 0.8
