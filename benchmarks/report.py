@@ -138,10 +138,10 @@ def _cost(work: Callable[[], object], repeats: int = 5) -> Cost:
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def measure(folder: Path, traces: int) -> tuple[dict[str, Cost], float]:
+def measure(folder: Path, traces: int, alert_window: timedelta) -> tuple[dict[str, Cost], float]:
     """The cost of each kind of work, and the process's peak memory in MB."""
     window = Window(_END - traces * _REQUEST_GAP, _END)
-    latest = Window(_END - timedelta(minutes=5), _END)
+    latest = Window(_END - alert_window, _END)
     [interaction] = _BUDGET.interactions
     with _open(folder) as store:
         reports = Reports(store)
@@ -168,6 +168,7 @@ def main() -> None:
     parser.add_argument("--spans", type=int, default=10_000_000)
     parser.add_argument("--quick", action="store_const", dest="spans", const=200_000)
     traces = parser.parse_args().spans // _SPANS_A_TRACE
+    alert_window = min(timedelta(minutes=5), traces // 10 * _REQUEST_GAP)
     results = []
     context = multiprocessing.get_context("spawn")
     with (
@@ -176,7 +177,7 @@ def main() -> None:
     ):
         for added in (range(traces // 10), range(traces // 10, traces)):
             fresh.submit(fill, Path(name), added).result()
-            costs, peak_mb = fresh.submit(measure, Path(name), added.stop).result()
+            costs, peak_mb = fresh.submit(measure, Path(name), added.stop, alert_window).result()
             results.append(costs)
             print(f"{added.stop * _SPANS_A_TRACE:,} spans, median of 5 runs")
             for what, cost in costs.items():

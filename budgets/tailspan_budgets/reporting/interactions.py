@@ -173,7 +173,7 @@ class Inquiry:
 
 def _values_ms(overall: Overall, objective: Objective) -> Floats:
     values_ns = overall.pool.total_ns if objective == "total" else overall.pool.ttft_ns
-    return np.array(values_ns, dtype=float) / NS_PER_MS
+    return np.array(values_ns, dtype=np.float64) / float(NS_PER_MS)
 
 
 def _error(request: Request | None, measured_ms: Sequence[float]) -> float:
