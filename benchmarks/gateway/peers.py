@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import yaml
 
-from benchmarks.gateway.servers import KEY, Server, Servers, free_port
+from benchmarks.gateway.servers import KEY, Server, Servers
+from benchmarks.processes import free_port
 
 _FOLDER = Path(__file__).parents[1] / ".peers"
 _LITELLM = _FOLDER / "litellm/bin/litellm"

@@ -3,11 +3,8 @@
 import contextlib
 import os
 import resource
-import socket
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,9 +15,10 @@ import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.processes import cpu_s, family, free_port, started
+
 KEY = "sk-benchmark-key"
 INTERACTION = "benchmark"
-_START_TIMEOUT_S = 300
 _BUDGETS = f"""
 interactions:
   - name: {INTERACTION}
@@ -39,19 +37,15 @@ class Server:
     headers: dict[str, str] = field(default_factory=dict)
 
     def cpu_s(self) -> float:
-        """With that of every helper process."""
-        return sum(sum(process.cpu_times()[:2]) for process in self._family())
+        return cpu_s(self.process)
 
     def memory_mb(self) -> float:
-        return sum(process.memory_info().rss for process in self._family()) / 1e6
+        return sum(process.memory_info().rss for process in family(self.process)) / 1e6
 
     def metric(self, name: str, **labels: str) -> float:
         families = text_string_to_metric_families(httpx.get(f"{self.url}/metrics", timeout=60).text)
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
-
-    def _family(self) -> list[psutil.Process]:
-        return [self.process, *self.process.children(recursive=True)]
 
 
 class Servers(contextlib.ExitStack):
@@ -99,30 +93,10 @@ class Servers(contextlib.ExitStack):
     def start(
         self, name: str, command: Sequence[str], port: int, environment: Mapping[str, str] | None = None
     ) -> Server:
-        log = self.folder / f"{port}.log"
-        with log.open("w") as output, _on_cores(self._other_cores if name == "direct" else self._proxy_cores):
-            inherited = {key: value for key, value in os.environ.items() if not key.startswith("OTEL_")}
-            process = subprocess.Popen(
-                command, stdout=output, stderr=output, env=inherited | dict(environment or {})
-            )
-        self.callback(process.wait)
-        self.callback(process.terminate)
-        deadline = time.monotonic() + _START_TIMEOUT_S
-        while not _listens(port):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise SystemExit(f"{name} did not start:\n{log.read_text()[-2000:]}")
-            time.sleep(0.1)
-        return Server(name, f"http://127.0.0.1:{port}", psutil.Process(process.pid))
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("OTEL_")}
+        with _on_cores(self._other_cores if name == "direct" else self._proxy_cores):
+            process = self.enter_context(started(command, port, inherited | dict(environment or {})))
+        return Server(name, f"http://127.0.0.1:{port}", process)
 
 
 @contextlib.contextmanager

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.ingest.servers import free_ports, started
-from benchmarks.ingest.workload import SPANS_A_REQUEST, Result, cpu_s, request_bodies, send
+from benchmarks.ingest.workload import SPANS_A_REQUEST, Result, request_bodies, send
+from benchmarks.processes import cpu_s, free_port, started
 from tailspan_core.config.storage import StorageSettings
 from tailspan_core.store import open_store
 
@@ -24,13 +24,22 @@ class Figures(NamedTuple):
 
 
 def measure(folder: Path, requests: int) -> Figures:
-    http_port, grpc_port = free_ports(2)
+    http_port, grpc_port = free_port(), free_port()
     (folder / "tailspan.yaml").write_text(
         f"data_dir: data\ncollector: {{listen: {http_port}, grpc_listen: {grpc_port}}}"
     )
     url, results = f"http://127.0.0.1:{http_port}", []
-    command = [sys.executable, "-m", "tailspan", "serve", "--only", "collector"]
-    with started(command, f"{url}/readyz", folder) as server:
+    command = [
+        sys.executable,
+        "-m",
+        "tailspan",
+        "serve",
+        "-c",
+        str(folder / "tailspan.yaml"),
+        "--only",
+        "collector",
+    ]
+    with started(command, http_port) as server:
         light_s = send(url, request_bodies(_LIGHT_REQUESTS, _LIGHT_SPANS), senders=1, pause_s=0.1)
         for count in (requests // 10, requests):
             bodies = request_bodies(count, seed=count)

@@ -10,14 +10,14 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.ingest.servers import started
-from benchmarks.ingest.workload import SPANS_A_REQUEST, Result, cpu_s, request_bodies, send
+from benchmarks.ingest.workload import SPANS_A_REQUEST, Result, request_bodies, send
+from benchmarks.processes import cpu_s, started
 
 _ENVIRONMENT = Path(__file__).parents[1] / ".peers" / "phoenix"
 _PROGRAM = _ENVIRONMENT / "bin" / "phoenix"
 _PACKAGES = ("arize-phoenix==20.26.*", "opentelemetry-sdk==1.45.2", "opentelemetry-exporter-otlp==1.45.2")
 _ISOLATED = ("unshare", "-Urn", "sh", "-c", 'PATH="$PATH:/usr/sbin" ip link set lo up && exec "$@"', "sh")
-_URL = "http://127.0.0.1:6006"
+_PORT = 6006
 _PATIENCE_S = 300
 
 
@@ -44,11 +44,11 @@ def _measure_here(folder: Path, requests: int) -> Result:
     }
     bodies = request_bodies(requests)
     with (
-        started([_PROGRAM, "serve"], f"{_URL}/healthz", folder, environment) as server,
+        started([_PROGRAM, "serve"], _PORT, environment) as server,
         closing(sqlite3.connect(f"file:{folder}/phoenix.db?mode=ro", uri=True, timeout=60)) as database,
     ):
         started_s, cpu_started_s, stored = time.perf_counter(), cpu_s(server), 0
-        send(_URL, bodies, senders=requests)
+        send(f"http://127.0.0.1:{_PORT}", bodies, senders=requests)
         while stored < requests * SPANS_A_REQUEST and time.perf_counter() - started_s < _PATIENCE_S:
             time.sleep(0.2)
             [(stored,)] = database.execute("SELECT count(*) FROM spans")

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import aiohttp
-import psutil
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 SPANS_A_REQUEST = 512
@@ -69,8 +68,3 @@ def send(url: str, bodies: Sequence[bytes], senders: int, pause_s: float = 0) ->
 
     asyncio.run(send_all())
     return waits_s
-
-
-def cpu_s(process: psutil.Process) -> float:
-    """Of the process and all beneath it."""
-    return sum(sum(member.cpu_times()[:2]) for member in (process, *process.children(recursive=True)))
