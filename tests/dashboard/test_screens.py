@@ -143,8 +143,14 @@ def test_the_url_holds_the_view(stack, visitor):  # noqa: F811
     expect(requests).to_have_text("20")
 
     settle(page)
+    expect(page.locator(".js-plotly-plot .legend")).to_have_count(4)
     chart = page.locator(".nsewdrag").first
-    chart.drag_to(chart, source_position={"x": 100, "y": 60}, target_position={"x": 300, "y": 60}, steps=5)
+    chart.hover(position={"x": 100, "y": 60})
+    box = chart.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 62, steps=5)
+    expect(page.locator(".select-outline").first).to_be_attached()
+    page.mouse.up()
     expect(page).to_have_url(re.compile("from=.*to="))
     assert "since" not in query_of(page)
 
