@@ -16,7 +16,7 @@ from tailspan_gateway import catalogue, garbage
 from tailspan_gateway.asgi import GatewayApp
 from tailspan_gateway.cache import routes as cache_routes
 from tailspan_gateway.cache.service import Cache
-from tailspan_gateway.call import Identity
+from tailspan_gateway.call import Call, Identity
 from tailspan_gateway.edge.steps import Edge
 from tailspan_gateway.handler import Handler
 from tailspan_gateway.metrics import Metrics, WorkerRegistry
@@ -88,11 +88,11 @@ def create_app(config: Config, environment: Mapping[str, str] = os.environ) -> F
         return notes | ({"redis": "ok" if redis.up else "down: using local state"} if redis.client else {})
 
     async def identify(request: Request) -> Identity:
-        call = handler.open(Chat(), request.scope)
+        call: Call = request.scope["call"]
         await pipeline.edge.authenticate(call)
         return call.identity
 
-    app = GatewayApp(_hot_routes(handler, pipeline), lifespan)
+    app = GatewayApp(_hot_routes(handler, pipeline), functools.partial(handler.open, Chat()), lifespan)
     app.include_router(health_routes(registry, readiness))
     app.include_router(catalogue.router(gateway.models, identify))
     app.include_router(cache_routes.router(pipeline.cache, pipeline.retrieval, gateway, identify))

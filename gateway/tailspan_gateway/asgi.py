@@ -10,6 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tailspan_core.errors import TailspanError
+from tailspan_gateway.call import Call
+from tailspan_gateway.downstream import reply_headers
 from tailspan_gateway.protocols.chat import Chat
 from tailspan_gateway.protocols.messages import Messages
 from tailspan_gateway.refusal import Refusal
@@ -19,13 +21,15 @@ class GatewayApp(FastAPI):
     def __init__(
         self,
         hot_routes: Mapping[tuple[str, str], ASGIApp],
+        open_call: Callable[[Scope], Call],
         lifespan: Callable[[FastAPI], AbstractAsyncContextManager[None]],
     ) -> None:
-        """`hot_routes` are keyed by method and path."""
+        """`hot_routes` are keyed by method and path. Any other route finds its `Call` at `scope["call"]`."""
         super().__init__(
             title="Tailspan gateway", openapi_url=None, lifespan=lifespan, redirect_slashes=False
         )
         self._hot_routes = hot_routes
+        self._open_call = open_call
         self.exception_handler(Refusal)(_refused)
         self.exception_handler(HTTPException)(self._not_routed)
 
@@ -34,6 +38,9 @@ class GatewayApp(FastAPI):
             await super().__call__(scope, receive, _without_traceback(send))
         elif route := self._hot_routes.get((scope.get("method", ""), scope["path"])):
             await route(scope, receive, send)
+        elif scope["type"] == "http":
+            call = self._open_call(scope)
+            await super().__call__({**scope, "call": call}, receive, _with_reply_headers(send, call))
         else:
             await super().__call__(scope, receive, send)
 
@@ -53,6 +60,15 @@ class GatewayApp(FastAPI):
 async def _refused(request: Request, refusal: Refusal) -> JSONResponse:
     protocol = Messages() if "anthropic-version" in request.headers else Chat()
     return JSONResponse(protocol.error_body(refusal), refusal.status, refusal.headers)
+
+
+def _with_reply_headers(send: Send, call: Call) -> Send:
+    async def send_with_them(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message = {**message, "headers": [*message["headers"], *reply_headers(call)]}
+        await send(message)
+
+    return send_with_them
 
 
 def _without_traceback(send: Send) -> Send:

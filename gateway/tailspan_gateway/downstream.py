@@ -89,16 +89,19 @@ class Downstream:
             serving.cancel()
 
     async def _send_head(self, status: int, fixed: tuple[tuple[bytes, bytes], ...]) -> None:
-        call = self._call
-        headers = [
-            *fixed,
-            (_TRACE_ID, call.trace.trace_id.hex().encode()),
-            (_CACHE, call.cache_result.encode()),
-            (b"server-timing", _server_timing(call)),
-            *_encoded(call.reply_headers),
-        ]
         self.status = status
+        headers = [*fixed, *reply_headers(self._call)]
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
+
+
+def reply_headers(call: Call) -> list[tuple[bytes, bytes]]:
+    """What every reply carries, and whatever the steps have added."""
+    headers = [
+        (_TRACE_ID, call.trace.trace_id.hex().encode()),
+        (_CACHE, call.cache_result.encode()),
+        (b"server-timing", _server_timing(call)),
+    ]
+    return headers + _encoded(call.reply_headers) if call.reply_headers else headers
 
 
 def _server_timing(call: Call) -> bytes:

@@ -2,23 +2,19 @@
 
 from collections.abc import Container
 
-import orjson
 from starlette.types import Receive
 
 from tailspan_core import names
 from tailspan_core.bodies import read_body
 from tailspan_core.errors import InputError, TooLargeError
+from tailspan_gateway import request_json
 from tailspan_gateway.call import Call
-from tailspan_gateway.protocols.protocol import Conversation, Json
+from tailspan_gateway.protocols.protocol import Conversation
 from tailspan_gateway.refusal import Refusal
-
-MAX_NESTING = 128
-_ORJSON_NESTING = 254
 
 
 async def read_request(call: Call, receive: Receive, max_bytes: int, models: Container[str]) -> None:
-    call.raw_body = await _read(call, receive, max_bytes)
-    call.body = _parse(call.raw_body)
+    call.raw_body, call.body = request_json.parse(await _read(call, receive, max_bytes))
     model, stream = call.body.get("model"), call.body.get("stream")
     if not isinstance(model, str):
         raise Refusal(400, "invalid_request", "The body needs a `model`. GET /v1/models lists them.")
@@ -51,27 +47,3 @@ async def _read(call: Call, receive: Receive, max_bytes: int) -> bytes:
 
 def _too_large(max_bytes: int) -> Refusal:
     return Refusal(413, "body_too_large", f"The body is larger than the limit of {max_bytes:,} bytes.")
-
-
-def _parse(raw: bytes) -> Json:
-    try:
-        body = orjson.loads(raw)
-    except orjson.JSONDecodeError as error:
-        message = f"The body is not valid JSON: {error.msg}, at character {error.pos}."
-        raise Refusal(400, "invalid_json", message) from None
-    if not isinstance(body, dict):
-        raise Refusal(400, "invalid_request", "The body must be a JSON object.")
-    if raw.count(b"{") + raw.count(b"[") > MAX_NESTING and _is_too_deep(body):
-        raise Refusal(400, "too_deep", f"The body is nested more than {MAX_NESTING} levels deep.")
-    return body
-
-
-def _is_too_deep(value: object) -> bool:
-    # A walk in Python would hold up other streams. orjson does it at once, but its own limit is fixed.
-    for _ in range(_ORJSON_NESTING - MAX_NESTING):
-        value = [value]
-    try:
-        orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        return True
-    return False

@@ -1,14 +1,17 @@
 """What the gateway accepts, and what it tells and keeps to itself."""
 
 import gzip
+import json
 import logging
 import os
 
+import orjson
 import pytest
 from pydantic import ValidationError
 
 from tailspan_core import names
 from tailspan_core.config import Config
+from tailspan_gateway import request_json
 from tests.support.gateway import KEY, run_gateway, settings_for
 from tests.support.upstream import Upstream, failure
 
@@ -35,6 +38,7 @@ def nested(levels):
         (b"", 400, "invalid_json"),
         (b'{"model": "chat", ', 400, "invalid_json"),
         (b'{"model": "\xff"}', 400, "invalid_json"),
+        (b'{"model": "chat", "temperature": NaN}', 400, "invalid_json"),
         (b"[]", 400, "invalid_request"),
         (b'{"model": ["chat"]}', 400, "invalid_request"),
         (b'{"model": "chat", "stream": "yes"}', 400, "invalid_request"),
@@ -54,6 +58,27 @@ def test_a_bad_body_is_refused_with_its_reason(gateway, content, status, code):
 
 def test_the_deepest_body_allowed_is_served(gateway):
     assert gateway.http.post("/v1/chat/completions", content=nested(128)).status_code == 200
+
+
+@pytest.mark.parametrize("number", [10**30 + 1, 2**64, 2**64 - 1, -(2**63) - 1])
+def test_a_huge_integer_keeps_its_digits_when_the_body_is_written_again(number):
+    sent = {"seed": number, "tools": [{"enum": [number, 1]}]}
+    _, body = request_json.parse(json.dumps(sent).encode())
+    assert json.loads(orjson.dumps(body)) == sent
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_cut_emoji_is_replaced_and_a_byte_order_mark_dropped(encoding):
+    raw, body = request_json.parse(json.dumps({"input": "😀 \\ud83d \ud83d"}).encode(encoding))
+    assert orjson.loads(raw) == body == {"input": "😀 \\ud83d \N{REPLACEMENT CHARACTER}"}
+
+
+@pytest.mark.parametrize("path", ["/v1/models", "/v1/models/chat", "/v1/models/other", "/v1/messages", "/v2"])
+def test_routes_that_call_no_model_carry_the_gateways_headers_too(gateway, path):
+    reply = gateway.http.get(path, headers={"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"})
+    assert reply.headers[names.TRACE_ID_HEADER] == "a" * 32
+    assert reply.headers[names.CACHE_HEADER] == "bypass"
+    assert "total;dur=" in reply.headers["server-timing"]
 
 
 def test_a_compressed_body_is_never_unpacked(gateway):
