@@ -92,7 +92,7 @@ def test_after_its_warm_up_it_loosens_to_the_budget_and_records_why(store):
 
 
 @pytest.mark.parametrize(
-    ("floor", "lowest", "highest"), [(0.9, 0.9, 0.9), (0.7, 0.84, 0.88), (None, 0.95, 0.95)]
+    ("floor", "lowest", "highest"), [(0.9, 0.9, 0.9), (0.7, 0.84, 0.89), (None, 0.95, 0.95)]
 )
 def test_strict_mode_never_goes_below_the_floor(store, floor, lowest, highest):
     world = World(store, mode="strict", tuner="auto", floor=floor)
@@ -108,7 +108,7 @@ def test_a_shift_that_turns_the_policy_unsafe_is_rolled_back_and_raises_an_alarm
     assert world.policy.rule
     assert not world.tuner.alarms(world.clock())
     world.safe_from = safe_from
-    assert world.play() > 0.1
+    assert world.play(1500) > 0.1
     assert (world.policy, world.tuning.history[0].kind) == (MatchPolicy(threshold=threshold), "rolled_back")
     (alarm,) = world.tuner.alarms(world.clock())
     assert "checked hits were wrong" in alarm.summary

@@ -6,7 +6,7 @@ from tailspan_budgets.analysis.tuning.evidence import Evidence, Floats
 from tailspan_budgets.analysis.tuning.risk import fit_rule, honest_risks
 from tailspan_core.records.cache import EXACT_ONLY, CurvePoint, LearnedRule, MatchPolicy, Recommendation
 
-_AIM = 0.7  # of the budget: the rest is for chance, and for errors that the judge misses
+_AIM = 0.8  # of the budget: the rest is for chance, and for errors that the judge misses
 _WORTHWHILE_GAIN = 0.01
 _PRIOR_ERRORS = 3  # how firmly the model's own estimate holds against the verdicts
 _CUTOFFS = tuple(float(f"{cutoff:.3g}") for cutoff in np.geomspace(0.3, 0.002, 60))
