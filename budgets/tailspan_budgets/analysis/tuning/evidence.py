@@ -56,7 +56,7 @@ class Evidence:
         self.weights: Floats = np.array([check.weight for check in checks], dtype=float)
         self.requests = sum(check.requests for check in checks)
         later = np.cumsum([check.requests for check in checks]) > self.requests / 2
-        self.newer_half: Floats = 2.0 * later  # weights that make it stand for the whole
+        self.newer_half: Floats = np.where(later, 2.0, 0.0)  # weights that make it stand for the whole
         self._answer_s = np.array([check.answer_s for check in checks])
         self._exact_hits = sum(check.exact_hits for check in checks)
 
