@@ -25,6 +25,7 @@ _EVENT_STREAM = (
 _TRACE_ID = names.TRACE_ID_HEADER.lower().encode()
 _CACHE = names.CACHE_HEADER.lower().encode()
 _ERROR_WRITE_TIMEOUT_S = 30
+_WATCH_AFTER_S = 0.002
 
 
 class Downstream:
@@ -32,7 +33,7 @@ class Downstream:
         self._call = call
         self._receive = receive
         self._send = send
-        self._watcher: asyncio.Task[None] | None = None
+        self._watcher: asyncio.TimerHandle | asyncio.Task[None] | None = None
         self.status = 0  # until the head is sent
         self.ended = False
         self.left = False
@@ -40,7 +41,9 @@ class Downstream:
     async def read_request(self, max_bytes: int, models: Container[str]) -> None:
         """From here on, a client that leaves cancels the task that serves it."""
         await intake.read_request(self._call, self._receive, max_bytes, models)
-        self._watcher = asyncio.create_task(self._watch(asyncio.current_task()))
+        # The watch starts once the request is on its way upstream, so that it adds nothing to TTFT.
+        loop, serving = asyncio.get_running_loop(), asyncio.current_task()
+        self._watcher = loop.call_later(_WATCH_AFTER_S, self._start_watch, serving)
 
     async def send_json(self, body: bytes, status: int = 200) -> None:
         await self._send_head(status, (*_JSON, (b"content-length", b"%d" % len(body))))
@@ -78,8 +81,11 @@ class Downstream:
                     await self.write(protocol.error_event(refusal), last=True)
 
     def close(self) -> None:
-        if self._watcher and not self.ended:
+        if self._watcher:
             self._watcher.cancel()
+
+    def _start_watch(self, serving: asyncio.Task[object] | None) -> None:
+        self._watcher = asyncio.create_task(self._watch(serving))
 
     async def _watch(self, serving: asyncio.Task[object] | None) -> None:
         while (await self._receive())["type"] != "http.disconnect":

@@ -29,6 +29,7 @@ class Pump:
         if self._stream.done:
             return self._attempt.opening
         await self._client.write(self._attempt.opening)
+        await asyncio.sleep(0)  # uvloop sends what was written only once this task yields
         moving = asyncio.create_task(self._move())
         try:
             await self._watch(moving)

@@ -12,7 +12,7 @@ from tailspan_gateway.proxy.failures import UpstreamFailure, broken, from_error_
 from tailspan_gateway.proxy.upstreams import Upstream
 
 MAX_KEPT_BYTES = 2 * 2**20
-_OPENING_BYTES = 1024
+_OPENING_BYTES = 1024  # a read before the first output, so that a long burst is not framed ahead of it
 _HIDDEN, _OUTPUT = Signal.HIDDEN, Signal.OUTPUT
 
 
@@ -32,6 +32,7 @@ class Stream:
         self._add_caveat = protocol.caveat_adder(caveat) if caveat else None
         self._kept: list[bytes] | None = [] if call.keep_reply else None
         self._kept_bytes = 0
+        self._behind_first: list[sse.Event] = []
         self.reader = protocol.reader(call.body)
         self.outputs = 0
         self.first_output_ns = 0
@@ -42,12 +43,13 @@ class Stream:
 
     async def read(self) -> bytes:
         """Whole events, as many as have come; perhaps none."""
+        if self._behind_first:
+            return self._take_behind_first()
         try:
-            # Until the first output it reads little at a time, so that a burst behind it cannot hold it up.
             chunk = await (self._content.readany() if self.outputs else self._content.read(_OPENING_BYTES))
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
             # aiohttp raises at once, and has no public way to the bytes that came before the break.
-            return self._feed(self._content._read_nowait(-1)) + self._close()
+            return self._feed(self._content._read_nowait(-1)) + self._take_behind_first() + self._close()
         return self._feed(chunk) if chunk else self._close()
 
     def whole_reply(self) -> Json | None:
@@ -57,10 +59,25 @@ class Stream:
 
     def _feed(self, chunk: bytes) -> bytes:
         try:
-            return b"".join(map(self._take, self._parser.feed(chunk)))
+            events = self._parser.feed(chunk)
         except sse.EventTooLargeError:
             self._fail("event_too_large", f"sent an event over {sse.MAX_EVENT_BYTES // 2**20} MiB")
             return b""
+        return b"".join(map(self._take, events)) if self.outputs else self._take_until_output(events)
+
+    def _take_until_output(self, events: list[sse.Event]) -> bytes:
+        """The first output leaves before any burst that came with it is looked at."""
+        taken = []
+        for count, event in enumerate(events, 1):
+            taken.append(self._take(event))
+            if self.outputs:
+                self._behind_first = events[count:]
+                break
+        return b"".join(taken)
+
+    def _take_behind_first(self) -> bytes:
+        events, self._behind_first = self._behind_first, []
+        return b"".join(map(self._take, events))
 
     def _close(self) -> bytes:
         unended = self._parser.close()
