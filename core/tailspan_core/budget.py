@@ -77,7 +77,7 @@ class Stage(Selector, _Named):
         if self.name == names.OTHER_STAGE:
             raise problem(f"the stage name {self.name!r} is kept for time that no stage selects", "name")
         if not (self.span or self.service or self.attributes or self.phase):
-            raise problem(f"stage {self.name!r} selects nothing: give it a span, service, attributes or phase")
+            raise problem(f"stage {self.name!r} selects nothing: give it span, service, attributes or phase")
         return self
 
 

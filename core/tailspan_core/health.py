@@ -12,7 +12,7 @@ Readiness = Callable[[], Awaitable[dict[str, str]]]
 
 
 def health_routes(registry: CollectorRegistry, readiness: Readiness) -> APIRouter:
-    """`readiness` raises `UnavailableError`, or returns a note on each part that the service can do without."""
+    """`readiness` raises `UnavailableError`, or gives a note on each part that is optional."""
     router = APIRouter(include_in_schema=False)
     ProcessCollector(registry=registry)
 
