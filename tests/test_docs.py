@@ -1,5 +1,6 @@
 """The manual's examples run, its commands exist, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -58,7 +59,12 @@ def test_a_python_example_runs(stack, page, text):
     for port, url in ((8400, stack.gateway_url), (4318, stack.collector_url), (8401, stack.api_url)):
         text = text.replace(f"http://127.0.0.1:{port}", url)
     run = subprocess.run(
-        [sys.executable, "-c", text], cwd=stack.folder, capture_output=True, text=True, check=False
+        [sys.executable, "-c", text],
+        cwd=stack.folder,
+        env=os.environ | {"ACME_KEY": "any"},
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert (run.returncode, run.stderr) == (0, "")
 
