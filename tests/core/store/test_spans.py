@@ -184,12 +184,12 @@ def test_bytes_that_are_not_otlp_are_the_senders_fault_and_store_nothing(store):
 
 
 def test_small_batches_are_merged_as_they_come(store):
-    for number in range(24):
+    for number in range(36):
         store.insert_otlp(to_otlp([replace(SPAN, span_id=f"{number + 1:016x}")]))
     parts = """SELECT count() FROM system.parts
-        WHERE active AND database = currentDatabase() AND table LIKE 'span%'"""
-    wait_for(lambda: store.query(parts)[0][0] <= 16, "merges")
-    assert span_count(store) == 24
+        WHERE active AND database = currentDatabase() AND table LIKE 'span%' GROUP BY table"""
+    wait_for(lambda: max(count for (count,) in store.query(parts)) <= 16, "merges")
+    assert span_count(store) == 36
 
 
 def test_spans_expire_when_the_retention_is_shortened_and_not_before(store):

@@ -53,6 +53,8 @@ _SETTINGS = {
     "materialize_ttl_recalculate_only": 1,
     # A compact part is a few files, where a wide one is a hundred to sync.
     "min_bytes_for_wide_part": 64 << 20,
+    # A merge costs about as much a span as its insert. With the default of 5, twice as many are needed.
+    "merge_selector_base": 16,
 }
 # Reading a trace costs a granule, and reports read a thousand traces.
 _SMALL_GRANULES = {"index_granularity": 1024, "min_compress_block_size": 8192}

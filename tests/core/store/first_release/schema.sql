@@ -24,7 +24,7 @@ CREATE TABLE IF NOT EXISTS `tailspan`.spans (
 ENGINE = ReplacingMergeTree(EndNs)
 PARTITION BY toDate(Received)
 ORDER BY (TraceKey, SpanId)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, min_bytes_for_wide_part = 67108864, index_granularity = 1024, min_compress_block_size = 8192;
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, min_bytes_for_wide_part = 67108864, merge_selector_base = 16, index_granularity = 1024, min_compress_block_size = 8192;
 
 CREATE TABLE IF NOT EXISTS `tailspan`.span_times (
     Received DateTime('UTC'),
@@ -51,7 +51,7 @@ CREATE TABLE IF NOT EXISTS `tailspan`.span_times (
 ENGINE = ReplacingMergeTree(EndNs)
 PARTITION BY toDate(Received)
 ORDER BY (Generates, ServiceName, SpanName, StartNs, SpanKey)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, min_bytes_for_wide_part = 67108864;
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, min_bytes_for_wide_part = 67108864, merge_selector_base = 16;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS `tailspan`.spans_to_times TO `tailspan`.span_times AS
     WITH
