@@ -1,7 +1,8 @@
 """An interaction over time, and request by request."""
 
-from collections import defaultdict
+from collections.abc import Mapping
 from datetime import timedelta
+from itertools import chain
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from tailspan_core.records.series import Point, Series, SlowRequest, SlowRequest
 from tailspan_core.spans import NS_PER_S
 from tailspan_core.store import Store
 from tailspan_core.store.requests import figures
-from tailspan_core.store.requests.figures import USUAL_PERCENTILES, Distributions
+from tailspan_core.store.requests.figures import USUAL_PERCENTILES, Distributions, RequestKey
+from tailspan_core.store.requests.scope import Scope
 from tailspan_core.store.requests.table import RequestTable
 from tailspan_core.windows import Window, from_ns
 
@@ -42,8 +44,15 @@ def series(store: Store, table: RequestTable, limits: Limits) -> Series:
     for start_ns, step in steps.items():
         points[start_ns].total = percentiles_from(step.total)
         points[start_ns].ttft = percentiles_from(step.ttft) if streams and step.ttft.requests else None
-    for objective in OBJECTIVES if streams else ("total",):
-        for start_ns, stages_ms in _stages_by_step(store, table, limits, steps, step_ns, objective).items():
+    wanted_ms = {
+        objective: values_ms
+        for objective in (OBJECTIVES if streams else OBJECTIVES[:1])
+        if (values_ms := _values_by_step(steps, objective, interaction.percentile))
+    }
+    nearest = figures.nearest_by_step(table, step_ns, wanted_ms, _REQUESTS_A_POINT) if wanted_ms else {}
+    for objective, keys in nearest.items():
+        stages = _stages_by_step(store, table.scope, limits, keys, wanted_ms[objective], objective)
+        for start_ns, stages_ms in stages.items():
             setattr(points[start_ns], f"{objective}_stages_ms", stages_ms)
     return Series(interaction=interaction.name, step_s=step_ns / NS_PER_S, points=list(points.values()))
 
@@ -52,32 +61,32 @@ def _step_s(window: Window) -> int:
     return next(step for step in _STEPS_S if window.length <= timedelta(seconds=step * MAX_POINTS))
 
 
-def _stages_by_step(
-    store: Store,
-    table: RequestTable,
-    limits: Limits,
-    steps: dict[int, Distributions],
-    step_ns: int,
-    objective: Objective,
-) -> dict[int, dict[str, float]]:
-    """The mean stage times of the requests nearest each step's percentile, scaled to add up to it."""
-    interaction = table.scope.interaction
-    values_ms = {
-        start_ns: step.of(objective).percentiles_ms[interaction.percentile]
+def _values_by_step(
+    steps: Mapping[int, Distributions], objective: Objective, percentile: float
+) -> dict[int, float]:
+    return {
+        start_ns: step.of(objective).percentiles_ms[percentile]
         for start_ns, step in steps.items()
         if step.of(objective).requests
     }
-    if not values_ms:
-        return {}
-    nearest = figures.nearest_by_step(table, step_ns, objective, values_ms, _REQUESTS_A_POINT)
-    fetched = fetch_requests(store, table.scope, (key for _, key in nearest), limits.sampled_spans).requests
-    members: dict[int, list[Request]] = defaultdict(list)
-    for start_ns, key in nearest:
-        if request := fetched.get(key):
-            members[start_ns].append(request)
+
+
+def _stages_by_step(
+    store: Store,
+    scope: Scope,
+    limits: Limits,
+    nearest: Mapping[int, list[RequestKey]],
+    values_ms: Mapping[int, float],
+    objective: Objective,
+) -> dict[int, dict[str, float]]:
+    """The mean stage times of the requests nearest each step's percentile, scaled to add up to it."""
+    fetched = fetch_requests(store, scope, chain(*nearest.values()), limits.sampled_spans).requests
     stages_ms = {}
-    for start_ns, requests in members.items():
-        times = stage_times(requests, interaction, objective)
+    for start_ns, keys in nearest.items():
+        requests = [request for key in keys if (request := fetched.get(key))]
+        if not requests:
+            continue
+        times = stage_times(requests, scope.interaction, objective)
         if times.ms.any():
             # In a quiet step the next nearest request may be far from the percentile, and unlike it.
             distances = np.abs(times.values_ms - values_ms[start_ns])
@@ -91,10 +100,7 @@ def slow_requests(store: Store, table: RequestTable, limits: Limits, objective: 
     """The slowest of the requests above p95."""
     if not table.scope.matches:
         return SlowRequests(above_ms=None, requests=[])
-    above_ms = (
-        figures.whole_window(table, [_SLOW_PERCENTILE]).of(objective).percentiles_ms.get(_SLOW_PERCENTILE)
-    )
-    keys = [] if above_ms is None else figures.slowest(table, objective, above_ms, MAX_SLOW_REQUESTS)
+    above_ms, keys = figures.slowest(table, objective, _SLOW_PERCENTILE, MAX_SLOW_REQUESTS)
     fetched = fetch_requests(store, table.scope, keys, limits.sampled_spans).requests
     requests = [request for key in keys if (request := fetched.get(key))]
     return SlowRequests(above_ms=above_ms, requests=_logged(requests, table.scope.interaction, objective))

@@ -40,6 +40,8 @@ from tailspan_core.store.traces import read_traces
 
 _TOLERANCE = 0.01
 _SAME_MS = 0.001
+# One query provides for a filter that passes one request in any of these, or thereabouts.
+_NARROWINGS = (1, 4, 16, 64)
 
 
 class Explained(NamedTuple):
@@ -48,7 +50,6 @@ class Explained(NamedTuple):
 
 
 class _Survey(NamedTuple):
-    table: RequestTable
     overall: Overall
     sample: list[Request]
     traces: list[Trace]
@@ -78,7 +79,7 @@ class Inquiry:
             survey = self._survey(Plan.BY_ANCESTRY)
         if survey.errors and (whole := self._whole(self.limits.whole_spans)):
             return whole
-        report = interaction_report(self.scope.interaction, survey.sample, self._census(survey))
+        report = interaction_report(self.scope.interaction, survey.sample, self._census(survey.overall))
         if survey.is_far_off:
             report.warnings.append(
                 f"The percentiles are approximate: for {len(survey.errors):,} of the requests examined, "
@@ -110,8 +111,7 @@ class Inquiry:
         )
 
     def _survey(self, plan: Plan) -> _Survey:
-        table = RequestTable(self.store, self.scope, self.where, plan)
-        overall = self._overall(table)
+        overall = self._overall(RequestTable(self.store, self.scope, self.where, plan))
         pool = overall.pool
         values_ms = [_values_ms(overall, objective) for objective in OBJECTIVES]
         rows = draw(
@@ -130,21 +130,23 @@ class Inquiry:
                 request.weight *= 1 if row is None else overall.requests / len(pool.weights) / rows[row]
                 sample.append(request)
         sample.sort(key=lambda request: (request.start_ns, request.trace_id))
-        return _Survey(table, overall, sample, fetched.traces, errors)
+        return _Survey(overall, sample, fetched.traces, errors)
 
     def _overall(self, table: RequestTable) -> Overall:
-        def measure(about_requests: int) -> Overall:
-            percentiles = wanted_percentiles(self.scope.interaction.percentile, about_requests)
-            return figures.overall(table, percentiles, pooled / about_requests, 2 * pooled)
+        def measure(likely_requests: Sequence[int]) -> Overall:
+            percentiles = wanted_percentiles(self.scope.interaction.percentile, likely_requests)
+            return figures.overall(table, percentiles, self.group_by, pooled / min(likely_requests), pooled)
 
         pooled = self.limits.pooled_requests
-        overall = measure(self.scope.matches)
-        # A filter, or nested matches, can leave far fewer requests than there were matching spans.
-        starved = len(overall.pool.weights) < min(overall.requests, pooled) // 4
-        return measure(overall.requests) if starved else overall
+        narrowings = _NARROWINGS if self.where else (1,)
+        overall = measure([math.ceil(self.scope.matches / narrowing) for narrowing in narrowings])
+        # A narrow filter, or nested matches, can leave far fewer requests than were provided for.
+        starved = len(overall.pool.weights) < (
+            overall.requests if overall.requests <= pooled else pooled // 4
+        )
+        return measure([overall.requests]) if starved else overall
 
-    def _census(self, survey: _Survey) -> Census:
-        overall = survey.overall
+    def _census(self, overall: Overall) -> Census:
         streams = has_ttft(overall.distributions, self.scope.interaction)
         groups = [
             Group(
@@ -153,9 +155,7 @@ class Inquiry:
                 total=percentiles_from(each.total),
                 ttft=percentiles_from(each.ttft) if streams and each.ttft.requests else None,
             )
-            for dimension, value, each in (
-                figures.by_value(survey.table, self.group_by) if self.group_by else ()
-            )
+            for dimension, value, each in overall.groups
         ]
         total, ttft = (self._figures(overall, objective) for objective in OBJECTIVES)
         counts = overall.requests, overall.refused, overall.failed

@@ -1,6 +1,7 @@
 """Turns what ClickHouse measured into the figures of a report."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,10 +14,15 @@ from tailspan_core.store.requests.figures import USUAL_PERCENTILES, Distribution
 _STANDARD_ERRORS = (2, 3, 6, 20)
 
 
-def wanted_percentiles(percentile: float, about_requests: int) -> list[float]:
+def wanted_percentiles(percentile: float, likely_requests: Iterable[int]) -> list[float]:
     """With some on either side of the budget's, since its interval depends on a count not yet known."""
-    error = math.sqrt(percentile * (100 - percentile) / about_requests)
-    around = (percentile + sign * steps * error for steps in _STANDARD_ERRORS for sign in (-1, 1))
+    errors = [math.sqrt(percentile * (100 - percentile) / requests) for requests in likely_requests]
+    around = (
+        percentile + sign * steps * error
+        for error in errors
+        for steps in _STANDARD_ERRORS
+        for sign in (-1, 1)
+    )
     return sorted({*USUAL_PERCENTILES, percentile, *(min(100.0, max(0.0, each)) for each in around)})
 
 

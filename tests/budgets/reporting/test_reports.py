@@ -50,7 +50,14 @@ def test_a_small_window_gives_the_very_same_report(store, spans):
 
 
 @pytest.mark.parametrize(
-    "asked", [{}, {"group_by": ["region", "shape"]}, {"where": {"region": "us", "nobody's": ""}}], ids=str
+    "asked",
+    [
+        {},
+        {"group_by": ["region", "shape"]},
+        {"where": {"region": "us", "nobody's": ""}},
+        {"where": {"region": "us"}, "group_by": ["status"]},
+    ],
+    ids=str,
 )
 def test_clickhouse_gives_the_same_counts_and_percentiles(store, spans, asked):
     expected = build_report(spans, BUDGET, window=WINDOW, **asked)
@@ -97,6 +104,18 @@ def test_a_rare_value_still_gets_a_full_sample(store, spans):
         stored.total.stages
         == build_report(spans, BUDGET, window=BUSY, where=where).interactions[0].total.stages
     )
+
+
+@pytest.mark.parametrize("pooled", [300, 3000])
+def test_a_filtered_and_grouped_report_puts_the_requests_together_once(store, spans, monkeypatch, pooled):
+    asked = {"where": {"region": "eu", "index": "a"}, "group_by": ["shape"]}
+    queries, scan = [], store.scan
+    monkeypatch.setattr(
+        store, "scan", lambda sql, *rest, **more: queries.append(sql) or scan(sql, *rest, **more)
+    )
+    stored = Reports(store, replace(IN_SQL, pooled_requests=pooled)).report(BUDGET, BUSY, **asked)
+    assert exact_part(stored) == exact_part(build_report(spans, BUDGET, window=BUSY, **asked))
+    assert sum("GROUP BY TraceKey" in sql for sql in queries) == 1
 
 
 def test_large_traces_are_sampled_within_the_limit_on_spans(store):
@@ -149,8 +168,10 @@ def test_an_interaction_without_requests_has_no_data_and_names_the_nearest_spans
     [chat] = Reports(store).report(budget, BUSY).interactions
     assert chat.total.status == "no_data"
     assert "The nearest are 'POST /chat' in app" in chat.warnings[0]
-    [chat] = Reports(store, IN_SQL).report(BUDGET, BUSY, where={"region": "mars"}).interactions
-    assert (chat.total.status, chat.requests) == ("no_data", 0)
+    for group_by in ([], ["model"]):
+        report = Reports(store, IN_SQL).report(BUDGET, BUSY, where={"region": "mars"}, group_by=group_by)
+        [chat] = report.interactions
+        assert (chat.total.status, chat.requests, chat.groups) == ("no_data", 0, [])
 
 
 def test_without_a_budget_each_entry_span_is_reported(store, spans):

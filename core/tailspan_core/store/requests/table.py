@@ -17,6 +17,8 @@ from tailspan_core.store.requests.selectors import Bindings
 # A climb is held in memory, so many requests are climbed in slices, one after another.
 _MATCHES_A_CLIMB = 350_000
 _MAX_SLICES = 32
+# ClickHouse compiles expressions anew for each window, which pays only over this many spans.
+_MATCHES_WORTH_COMPILING = 500_000
 _SETTINGS = {
     "max_ast_elements": 1_000_000,
     "max_streams_for_union_step": 1,
@@ -51,8 +53,9 @@ class RequestTable:
     def select(self, columns: str, rest: str = "") -> list[Row]:
         bindings = Bindings()
         source = self._store.layout.on_shards(self._requests(bindings))
+        settings = {**_SETTINGS, "compile_expressions": int(self.scope.matches > _MATCHES_WORTH_COMPILING)}
         try:
-            return self._store.scan(f"SELECT {columns} FROM {source} {rest}", bindings, settings=_SETTINGS)
+            return self._store.scan(f"SELECT {columns} FROM {source} {rest}", bindings, settings=settings)
         except UnavailableError as error:
             if getattr(error.__cause__, "name", "") != "FUNCTION_THROW_IF_VALUE_IS_NON_ZERO":
                 raise
