@@ -2,6 +2,9 @@
 
 The spans are synthetic: a chat request of eight spans in three services, of which 2% search slowly. The store
 is filled by one process and measured by another, so that the peak memory is that of the reports.
+
+The bare query runs twice: on Tailspan's own `span_times`, and on a copy of the spans in the table layout
+of the OpenTelemetry Collector's ClickHouse exporter.
 """
 
 import argparse
@@ -14,6 +17,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,6 +107,21 @@ SELECT quantilesExact(0.5, 0.95, 0.99)(EndNs - StartNs) FROM span_times
 WHERE ServiceName = 'chat-api' AND SpanName = 'POST /chat'
     AND StartNs >= {start:UInt64} AND StartNs < {end:UInt64}
 """
+# The exporter's columns, partitions, order and codecs. Its skip indexes are left out: the query uses none.
+_COPY = (
+    """CREATE OR REPLACE TABLE standard_traces ENGINE = MergeTree
+    PARTITION BY toDate(Timestamp) ORDER BY (ServiceName, SpanName, toDateTime(Timestamp))
+    SETTINGS default_compression_codec = 'ZSTD(1)' EMPTY AS SELECT * FROM otel_traces""",
+    "ALTER TABLE standard_traces MODIFY COLUMN Timestamp CODEC(Delta, ZSTD(1))",
+    "INSERT INTO standard_traces SELECT * FROM otel_traces",
+)
+_BARE_STANDARD = """
+SELECT quantilesExact(0.5, 0.95, 0.99)(Duration) FROM standard_traces
+WHERE ServiceName = 'chat-api' AND SpanName = 'POST /chat'
+    AND Timestamp >= fromUnixTimestamp64Nano({start:Int64})
+    AND Timestamp < fromUnixTimestamp64Nano({end:Int64})
+"""
+_BASELINES = {"bare query on span_times": _BARE, "bare query on otel_traces layout": _BARE_STANDARD}
 
 
 class Cost(NamedTuple):
@@ -124,6 +143,8 @@ def fill(folder: Path, traces: range) -> None:
             store.command(
                 _FILL, {**times, "first": first, "traces": min(_TRACES_AN_INSERT, traces.stop - first)}
             )
+        for statement in _COPY:
+            store.command(statement)
         while store.query("SELECT 1 FROM system.merges"):
             time.sleep(0.5)
 
@@ -148,8 +169,11 @@ def measure(folder: Path, traces: int, alert_window: timedelta) -> tuple[dict[st
         [chat] = reports.report(_BUDGET, window).interactions
         if chat.requests != traces or chat.total.stages[0].name != "retrieval":
             raise SystemExit(f"The report is wrong: {chat.requests} requests, and {chat.verdict}")
+        bounds = {"start": window.start_ns, "end": window.end_ns}
+        if store.query(_BARE, bounds) != store.query(_BARE_STANDARD, bounds):
+            raise SystemExit("The two bare queries give different percentiles.")
         costs = {
-            "bare query": _cost(lambda: store.query(_BARE, {"start": window.start_ns, "end": window.end_ns})),
+            **{what: _cost(partial(store.query, sql, bounds)) for what, sql in _BASELINES.items()},
             "full report": _cost(lambda: reports.report(_BUDGET, window)),
             "alert round": _cost(
                 lambda: (reports.report(_BUDGET, latest), reports.over_target(interaction, latest))
@@ -181,12 +205,11 @@ def main() -> None:
             results.append(costs)
             print(f"{added.stop * _SPANS_A_TRACE:,} spans, median of 5 runs")
             for what, cost in costs.items():
-                print(f"  {what:12} {cost}")
-            print(f"  peak memory  {peak_mb:7.0f} MB (target: under 2,000)")
+                print(f"  {what:32} {cost}")
+            print(f"  {'peak memory':32} {peak_mb:7.0f} MB (target: under 2,000)")
     tenth, whole = results
-    _print_ratio(
-        "Full report against the bare query", whole["full report"], whole["bare query"], "at most 10×"
-    )
+    for what in _BASELINES:
+        _print_ratio(f"Full report against the {what}", whole["full report"], whole[what], "at most 10×")
     _print_ratio("Report over ten times the spans", whole["full report"], tenth["full report"], "at most 10×")
     _print_ratio(
         "Alert round with ten times the history", whole["alert round"], tenth["alert round"], "about 1×"
