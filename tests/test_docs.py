@@ -11,9 +11,9 @@ import click
 import pytest
 
 from tailspan._main import main
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.config import Config
 from tailspan_core.yaml_files import parse_yaml
+from tests.support.budget_text import parse_budget
 from tests.support.gateway import settings_for
 from tests.support.stack import Stack
 from tests.support.upstream import Upstream

@@ -7,7 +7,7 @@ import yaml
 from pydantic import NonNegativeInt
 
 from tailspan_core.budget import Budget
-from tailspan_core.yaml_files import CURLY_QUOTES, load_yaml, parse_yaml
+from tailspan_core.yaml_files import CURLY_QUOTES, load_yaml
 
 
 class BudgetFile(NamedTuple):
@@ -24,10 +24,6 @@ class _Document(Budget):
 
 def load_budget(path: Path) -> BudgetFile:
     return load_yaml(path, _Document).split()
-
-
-def parse_budget(text: str, source: str = "budgets.yaml") -> BudgetFile:
-    return parse_yaml(text.encode(errors="surrogatepass"), _Document, source).split()
 
 
 class _Dumper(yaml.CSafeDumper):

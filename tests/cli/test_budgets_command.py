@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tailspan_budgets.clock import wall_clock
-from tailspan_core.budget_files import parse_budget
+from tests.support.budget_text import parse_budget
 from tests.support.budgets import BUDGET_YAML, budget, running_api, traffic
 from tests.support.cli import tailspan
 from tests.support.ports import free_port

@@ -11,8 +11,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from tailspan.client import Budgets, Outcome, TailspanError
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.records.policy import GatewayPolicy
+from tests.support.budget_text import parse_budget
 from tests.support.servers import running
 from tests.support.waiting import wait_for
 

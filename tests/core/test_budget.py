@@ -4,9 +4,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tailspan_core.budget_files import dump_budget, load_budget, parse_budget
+from tailspan_core.budget_files import dump_budget, load_budget
 from tailspan_core.errors import InputError, TooLargeError
 from tailspan_core.patterns import matches
+from tests.support.budget_text import parse_budget
 
 BUDGET = """\
 interactions:

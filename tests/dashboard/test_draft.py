@@ -1,8 +1,8 @@
 import pytest
 
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.records.budgets import Budgets
 from tailspan_dashboard.editor.draft import Draft
+from tests.support.budget_text import parse_budget
 
 BUDGET = parse_budget("""
 interactions:

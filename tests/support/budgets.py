@@ -5,11 +5,11 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 from tailspan_collector.formats import to_otlp
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.config import Config
 from tailspan_core.records.alerts import Alert
 from tailspan_core.spans import NS_PER_MS, Span
 from tailspan_core.windows import to_ns
+from tests.support.budget_text import parse_budget
 from tests.support.servers import running
 
 BUDGET_YAML = """\

@@ -5,8 +5,8 @@ import random
 from dataclasses import dataclass, field
 
 from tailspan_core import names
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.spans import NS_PER_MS, NS_PER_S, Span
+from tests.support.budget_text import parse_budget
 
 START_NS = 1_772_000_000 * NS_PER_S
 

@@ -12,9 +12,10 @@ from tailspan_budgets.analysis.suggestion import suggest
 from tailspan_budgets.analysis.trace_view import trace_views
 from tailspan_budgets.analysis.traces import assemble
 from tailspan_core import names
-from tailspan_core.budget_files import dump_budget, parse_budget
+from tailspan_core.budget_files import dump_budget
 from tailspan_core.errors import InputError
 from tailspan_core.spans import KINDS, NS_PER_MS, Span
+from tests.support.budget_text import parse_budget
 from tests.support.traces import CHAT_BUDGET, CHAT_BUDGET_TEXT, START_NS, model, span, trace
 
 NAMES = [

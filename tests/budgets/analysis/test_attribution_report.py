@@ -10,8 +10,8 @@ from tailspan_budgets.analysis.requests import find_requests
 from tailspan_budgets.analysis.sampling import sample_requests
 from tailspan_budgets.analysis.traces import assemble
 from tailspan_core import names
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.windows import Window, from_ns
+from tests.support.budget_text import parse_budget
 from tests.support.traces import (
     CHAT_BUDGET,
     CHAT_BUDGET_TEXT,

@@ -5,9 +5,9 @@ import pytest
 from tailspan_budgets.analysis.report import build_report
 from tailspan_budgets.analysis.trace_view import trace_views
 from tailspan_core import names
-from tailspan_core.budget_files import parse_budget
 from tailspan_core.spans import NS_PER_MS, Event
 from tailspan_core.windows import format_instant, from_ns
+from tests.support.budget_text import parse_budget
 from tests.support.traces import CHAT_BUDGET, CHAT_BUDGET_TEXT, model, span, trace
 
 PHASES = parse_budget("""

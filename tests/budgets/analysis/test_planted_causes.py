@@ -7,7 +7,7 @@ import pytest
 
 from tailspan_budgets.analysis.report import build_report
 from tailspan_core import names
-from tailspan_core.budget_files import parse_budget
+from tests.support.budget_text import parse_budget
 from tests.support.traces import CHAT_BUDGET, chat, model, slow_retrieval, span, traffic
 
 BROWSER_BUDGET = """

@@ -8,7 +8,7 @@ from tailspan_budgets.analysis.report import build_report
 from tailspan_budgets.analysis.suggestion import suggest
 from tailspan_budgets.analysis.trace_view import trace_views
 from tailspan_collector.formats import read_spans
-from tailspan_core.budget_files import parse_budget
+from tests.support.budget_text import parse_budget
 from tests.support.data import data_path
 
 # CRISP credits siblings that overlap slightly in full, so its parts add up to more than the trace.

@@ -3,8 +3,9 @@ import pytest
 from tailspan_budgets.analysis.report import build_report
 from tailspan_budgets.analysis.suggestion import suggest
 from tailspan_core import names
-from tailspan_core.budget_files import dump_budget, parse_budget
+from tailspan_core.budget_files import dump_budget
 from tailspan_core.errors import InputError
+from tests.support.budget_text import parse_budget
 from tests.support.traces import chat, model, span, trace, traffic
 
 
