@@ -105,7 +105,7 @@ async def _measure(direct: Server, proxies: list[Server], quick: bool) -> None:
         for client in clients.values():
             await client.stream(Pace())
             await repeat(client.complete, 4, 0.2 if quick else 1.5)
-        gc.freeze()
+        gc.disable()  # a pause of the client's would be charged to the proxy
         await _added_ttft(clients, Pace(), 30 if quick else 300)
         await _added_ttft(clients, Pace(first_s=0.05, tokens=1), 10 if quick else 200)
         await _throughput(through, 1 if quick else 5)

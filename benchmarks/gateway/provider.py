@@ -5,6 +5,7 @@ can take the timer's error out of its measurement.
 """
 
 import asyncio
+import gc
 import random
 import sys
 import time
@@ -109,4 +110,5 @@ async def _serve(port: int) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(1_000_000)  # its pauses would be charged to the proxy
     uvloop.run(_serve(int(sys.argv[1])))

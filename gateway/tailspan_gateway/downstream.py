@@ -83,6 +83,7 @@ class Downstream:
     def close(self) -> None:
         if self._watcher:
             self._watcher.cancel()
+            self._watcher = None  # a cancelled task holds its frames, and through them this request
 
     def _start_watch(self, serving: asyncio.Task[object] | None) -> None:
         self._watcher = asyncio.create_task(self._watch(serving))

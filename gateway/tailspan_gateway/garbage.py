@@ -4,8 +4,9 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-# A request that succeeds leaves no cycles, so nearly every collection finds nothing.
-_THRESHOLDS = (5000, 20, 20)
+# A request leaves no cycles, so nearly every collection finds nothing. The young generations are
+# therefore kept small enough to scan in a millisecond or two, and the full scan is rare.
+_THRESHOLDS = (2000, 2, 100)
 
 
 @contextlib.contextmanager
@@ -19,3 +20,8 @@ def brief_pauses() -> Iterator[None]:
     finally:
         gc.set_threshold(*before)
         gc.unfreeze()
+
+
+def release(error: BaseException) -> None:
+    """For an error that something keeps. Its frames would hold it, and the whole request, in a cycle."""
+    error.__traceback__ = None

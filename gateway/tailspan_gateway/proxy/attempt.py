@@ -10,6 +10,7 @@ import aiohttp
 from tailspan_core import names
 from tailspan_core.config.gateway import Timeouts
 from tailspan_core.spans import NS_PER_S
+from tailspan_gateway import garbage
 from tailspan_gateway.call import Call
 from tailspan_gateway.metrics import Metrics
 from tailspan_gateway.protocols import sse
@@ -68,6 +69,7 @@ class Attempt:
         except UpstreamFailure as error:
             failure = error
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
+            garbage.release(error)
             what = "could not be reached" if self._response is None else "broke off its reply"
             failure = failures.broken(
                 self._upstream.name, "connection_failed", f"{what} ({type(error).__name__})"

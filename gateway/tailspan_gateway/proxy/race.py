@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from tailspan_core import names
 from tailspan_core.config.gateway import Hedge
+from tailspan_gateway import garbage
 from tailspan_gateway.call import Call
 from tailspan_gateway.proxy.attempt import Attempt, Kind, Terms
 from tailspan_gateway.proxy.failures import UpstreamFailure
@@ -42,6 +43,7 @@ class Race:
                 # What an upstream said, such as when to come back, is worth more than a dead socket.
                 if self._failure is None or failure.code != "connection_failed":
                     self._failure = failure
+                garbage.release(failure)
                 if not (waiting and failure.retryable):
                     raise self._failure from None
 

@@ -5,6 +5,7 @@ import time
 import aiohttp
 import orjson
 
+from tailspan_gateway import garbage
 from tailspan_gateway.call import Call
 from tailspan_gateway.protocols import sse
 from tailspan_gateway.protocols.protocol import Conversation, Json, Signal
@@ -47,7 +48,8 @@ class Stream:
             return self._take_behind_first()
         try:
             chunk = await (self._content.readany() if self.outputs else self._content.read(_OPENING_BYTES))
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            garbage.release(error)
             # aiohttp raises at once, and has no public way to the bytes that came before the break.
             return self._feed(self._content._read_nowait(-1)) + self._take_behind_first() + self._close()
         return self._feed(chunk) if chunk else self._close()
