@@ -13,7 +13,7 @@ import resource
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tailspan_budgets.reporting import Reports
+from tailspan_core import garbage
 from tailspan_core.budget import Budget
 from tailspan_core.config.storage import StorageSettings
 from tailspan_core.store import Store, open_store
@@ -31,6 +32,7 @@ _END = datetime(2026, 1, 2, tzinfo=UTC)
 _REQUEST_GAP = timedelta(milliseconds=20)
 _SPANS_A_TRACE = 8
 _TRACES_AN_INSERT = 50_000
+_ROUNDS = 5
 _BUDGET = Budget.model_validate(
     {
         "interactions": [
@@ -87,7 +89,8 @@ WITH
     ]) AS step,
     {end_ns:UInt64} - (number + 1) * {gap_ns:UInt64} AS start_ns
 SELECT
-    now(), lower(hex(sipHash128(number))) AS id, cityHash64(id), span_id(step.1),
+    {now_s:UInt32} - intDiv({end_ns:UInt64} - start_ns, 1000000000),
+    lower(hex(sipHash128(number))) AS id, cityHash64(id), span_id(step.1),
     if(step.4 = 0, '', span_id(step.4)),
     step.2, step.3, multiIf(step.1 IN (1, 5, 6), 'Server', step.1 IN (4, 7), 'Client', 'Internal'),
     start_ns + toUInt64(step.5 * 1e6), start_ns + toUInt64(step.6 * 1e6), 'Unset',
@@ -136,27 +139,31 @@ def _open(folder: Path) -> closing[Store]:
     return closing(open_store(StorageSettings(data_dir=folder)))
 
 
-def fill(folder: Path, traces: range) -> None:
+def fill(folder: Path, traces: int) -> None:
+    """The requests arrive in order, as far apart as they began, and the newest now."""
     with _open(folder) as store:
-        times = {"end_ns": to_ns(_END), "gap_ns": _REQUEST_GAP // timedelta(microseconds=1) * 1000}
-        for first in traces[::_TRACES_AN_INSERT]:
-            store.command(
-                _FILL, {**times, "first": first, "traces": min(_TRACES_AN_INSERT, traces.stop - first)}
-            )
+        gap_ns = _REQUEST_GAP // timedelta(microseconds=1) * 1000
+        times = {"end_ns": to_ns(_END), "gap_ns": gap_ns, "now_s": int(time.time())}
+        for first in reversed(range(0, traces, _TRACES_AN_INSERT)):
+            store.command(_FILL, {**times, "first": first, "traces": min(_TRACES_AN_INSERT, traces - first)})
         for statement in _COPY:
             store.command(statement)
         while store.query("SELECT 1 FROM system.merges"):
             time.sleep(0.5)
 
 
-def _cost(work: Callable[[], object], repeats: int = 5) -> Cost:
+def _median(costs: Sequence[tuple[float, float]]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def _cost(work: Callable[[], object], repeats: int = 3) -> Cost:
     work()
     costs = []
     for _ in range(repeats):
         wall_s, cpu_s = time.perf_counter(), time.process_time()
         work()
         costs.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+    return _median(costs)
 
 
 def measure(folder: Path, traces: int, alert_window: timedelta) -> tuple[dict[str, Cost], float]:
@@ -164,7 +171,7 @@ def measure(folder: Path, traces: int, alert_window: timedelta) -> tuple[dict[st
     window = Window(_END - traces * _REQUEST_GAP, _END)
     latest = Window(_END - alert_window, _END)
     [interaction] = _BUDGET.interactions
-    with _open(folder) as store:
+    with _open(folder) as store, garbage.brief_pauses():  # as in the budgets service
         reports = Reports(store)
         [chat] = reports.report(_BUDGET, window).interactions
         if chat.requests != traces or chat.total.stages[0].name != "retrieval":
@@ -182,6 +189,15 @@ def measure(folder: Path, traces: int, alert_window: timedelta) -> tuple[dict[st
     return costs, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def _summary(traces: int, rounds: Sequence[tuple[dict[str, Cost], float]]) -> dict[str, Cost]:
+    costs = {what: _median([each[what] for each, _ in rounds]) for what in rounds[0][0]}
+    print(f"{traces * _SPANS_A_TRACE:,} spans, median of {_ROUNDS} processes")
+    for what, cost in costs.items():
+        print(f"  {what:32} {cost}")
+    print(f"  {'peak memory':32} {max(mb for _, mb in rounds):7.0f} MB (target: under 2,000)")
+    return costs
+
+
 def _print_ratio(what: str, cost: Cost, baseline: Cost, target: str) -> None:
     wall, cpu = cost.wall_s / baseline.wall_s, cost.cpu_s / baseline.cpu_s
     print(f"{what}: {wall:.1f}× wall, {cpu:.1f}× CPU (target: {target})")
@@ -193,21 +209,20 @@ def main() -> None:
     parser.add_argument("--quick", action="store_const", dest="spans", const=200_000)
     traces = parser.parse_args().spans // _SPANS_A_TRACE
     alert_window = min(timedelta(minutes=5), traces // 10 * _REQUEST_GAP)
-    results = []
     context = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as name,
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,
     ):
-        for added in (range(traces // 10), range(traces // 10, traces)):
-            fresh.submit(fill, Path(name), added).result()
-            costs, peak_mb = fresh.submit(measure, Path(name), added.stop, alert_window).result()
-            results.append(costs)
-            print(f"{added.stop * _SPANS_A_TRACE:,} spans, median of 5 runs")
-            for what, cost in costs.items():
-                print(f"  {what:32} {cost}")
-            print(f"  {'peak memory':32} {peak_mb:7.0f} MB (target: under 2,000)")
-    tenth, whole = results
+        folders = {count: Path(name, str(count)) for count in (traces // 10, traces)}
+        for count, folder in folders.items():
+            fresh.submit(fill, folder, count).result()
+        # The sizes take turns, so that a slow spell of the machine falls on both.
+        rounds = [
+            [fresh.submit(measure, folder, count, alert_window).result() for count, folder in folders.items()]
+            for _ in range(_ROUNDS)
+        ]
+    tenth, whole = map(_summary, folders, zip(*rounds, strict=True))
     for what in _BASELINES:
         _print_ratio(f"Full report against the {what}", whole["full report"], whole[what], "at most 10×")
     _print_ratio("Report over ten times the spans", whole["full report"], tenth["full report"], "at most 10×")

@@ -11,6 +11,7 @@ import aiohttp
 from tailspan_budgets.lease import RENEW_EVERY_S
 from tailspan_budgets.notifiers.courier import Courier
 from tailspan_budgets.service import Service
+from tailspan_core import garbage
 from tailspan_core.errors import TailspanError
 
 _FILE_CHECK_S = 1
@@ -53,7 +54,8 @@ class Jobs:
                 )
                 self._mail_wakers.append(self._wakers[-1])
             try:
-                yield
+                with garbage.brief_pauses():
+                    yield
             finally:
                 self._stopping = True
                 for waker in self._wakers:

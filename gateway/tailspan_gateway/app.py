@@ -10,9 +10,10 @@ from fastapi import FastAPI, Request
 from prometheus_client import CollectorRegistry
 from starlette.types import ASGIApp
 
+from tailspan_core import garbage
 from tailspan_core.config import Config
 from tailspan_core.health import health_routes
-from tailspan_gateway import catalogue, garbage
+from tailspan_gateway import catalogue
 from tailspan_gateway.asgi import GatewayApp
 from tailspan_gateway.cache import routes as cache_routes
 from tailspan_gateway.cache.service import Cache

@@ -29,7 +29,7 @@ def sample_traces(store: Store, window: Window, spans: int, selector: Selector |
         FROM (SELECT TraceKey, Received FROM span_times WHERE {condition} ORDER BY TraceKey LIMIT {spans})""",
         bindings,
     )
-    return TraceSample(keys, Arrivals(first_s, last_s))
+    return TraceSample(keys, Arrivals(first_s, last_s, window.start_ns, window.end_ns))
 
 
 def newest_arrival(store: Store) -> datetime | None:

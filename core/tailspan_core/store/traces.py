@@ -11,21 +11,31 @@ from tailspan_core.store.connection import Row, Store
 from tailspan_core.store.span_times import LONGEST_VALUE_BYTES
 
 MAX_TRACE_SPANS = 100_000
+TIMESTAMP = "fromUnixTimestamp64Nano(toInt64(StartNs))"  # as the index `by_start` has it
 
 _DAY_S = 86_400
+_TOGETHER_S = 600
 _FIELDS = [field.name for field in fields(Span)]
 _LEADING = "TraceId, SpanId, ParentSpanId, ServiceName, SpanName, StartNs, EndNs, SpanKind, StatusCode"
 
 
 class Arrivals(NamedTuple):
-    """When some spans were received, in Unix time. Their traces are sought within a day of that."""
+    """When some spans were received, in Unix time, and when the other spans of their traces should begin."""
 
     first_s: int
     last_s: int
+    first_start_ns: int
+    last_start_ns: int
 
     @property
     def condition(self) -> str:
-        return f"Received BETWEEN {max(0, self.first_s - _DAY_S)} AND {self.last_s + _DAY_S}"
+        """A span may arrive late or have a wrong clock, but not both. That leaves history's parts unread."""
+        first, last = (f"fromUnixTimestamp64Nano(toInt64({ns}))" for ns in self[2:])
+        in_time = f"{TIMESTAMP} BETWEEN {first} AND {last}"
+        return f"{self._within(_DAY_S)} AND ({self._within(_TOGETHER_S)} OR {in_time})"
+
+    def _within(self, slack_s: int) -> str:
+        return f"Received BETWEEN {max(0, self.first_s - slack_s)} AND {self.last_s + slack_s}"
 
 
 class KeyedSpans(NamedTuple):

@@ -7,10 +7,9 @@ from typing import Literal
 
 import aiohttp
 
-from tailspan_core import names
+from tailspan_core import garbage, names
 from tailspan_core.config.gateway import Timeouts
 from tailspan_core.spans import NS_PER_S
-from tailspan_gateway import garbage
 from tailspan_gateway.call import Call
 from tailspan_gateway.metrics import Metrics
 from tailspan_gateway.protocols import sse

@@ -4,9 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from tailspan_core import names
+from tailspan_core import garbage, names
 from tailspan_core.config.gateway import Hedge
-from tailspan_gateway import garbage
 from tailspan_gateway.call import Call
 from tailspan_gateway.proxy.attempt import Attempt, Kind, Terms
 from tailspan_gateway.proxy.failures import UpstreamFailure

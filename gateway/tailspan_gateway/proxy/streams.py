@@ -5,7 +5,7 @@ import time
 import aiohttp
 import orjson
 
-from tailspan_gateway import garbage
+from tailspan_core import garbage
 from tailspan_gateway.call import Call
 from tailspan_gateway.protocols import sse
 from tailspan_gateway.protocols.protocol import Conversation, Json, Signal

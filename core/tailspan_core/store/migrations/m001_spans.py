@@ -33,7 +33,7 @@ _SPANS = f"""
     Events Array(Tuple(TimeNs UInt64, Name String, Attributes Map(String, String))),
     Links Array(Tuple(TraceId String, SpanId String, TraceState String, Attributes Map(String, String))),
     INDEX by_id TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
-    INDEX by_start {_TIMESTAMP} TYPE minmax GRANULARITY 1024
+    INDEX by_start (Received, {_TIMESTAMP}) TYPE minmax GRANULARITY 1024
 """
 _STANDARD_COLUMNS = f"""
     {_TIMESTAMP} AS Timestamp, TraceId, SpanId, ParentSpanId, TraceState, SpanName, SpanKind, ServiceName,

@@ -33,7 +33,7 @@ def folded(scope: Scope, members: str, owner: str = "TraceKey") -> str:
             StatesOutput, {_A_GATEWAY}, {_ELSEWHERE}
         ) AS distance,
         if(may_answer, distance + if(preferred, 0, {_NOT_SELECTED}), {_NO_CLAIM}) AS class,
-        toInt64(start_ns) + if(has_token, FirstTokenDelayNs, 0) - {scope.first_start_ns} AS instant,
+        toInt64(start_ns) + if(has_token, FirstTokenDelayNs, 0) - {scope.arrivals.first_start_ns} AS instant,
         toInt64({_LATEST}) AS latest,
         bitShiftLeft(toUInt64(class), {_TIME_BITS}) + toUInt64(clamp(instant, 0, latest)) AS claim,
         toUInt32(if(is_request, SpanKey, ParentKey)) AS link
@@ -50,7 +50,7 @@ def folded(scope: Scope, members: str, owner: str = "TraceKey") -> str:
         )) AS facts,
         min(claim) AS best_claim,
         bitShiftRight(best_claim, {_TIME_BITS}) AS best_class,
-        toInt64(bitAnd(best_claim, {_LATEST})) + {scope.first_start_ns} AS best_ns,
+        toInt64(bitAnd(best_claim, {_LATEST})) + {scope.arrivals.first_start_ns} AS best_ns,
         argMin(end_ns, claim) AS answered_ns,
         span_key = 0 OR groupBitAndIf(toUInt32(SpanKey), is_request) != toUInt32(span_key) AS not_one,
         groupBitOr(link) = groupBitAnd(link) AS direct,

@@ -36,13 +36,11 @@ class Scope:
     distant_dimensions: Sequence[str]  # those that some matching span lacks
     has_unselected_calls: bool  # whether it matters which model calls the interaction selects
     arrivals: Arrivals
-    first_start_ns: int
-    last_start_ns: int
 
     @property
     def in_reach(self) -> str:
         """Holds for any span of the window's requests."""
-        return f"StartNs BETWEEN {self.first_start_ns} AND {self.last_start_ns}"
+        return f"StartNs BETWEEN {self.arrivals.first_start_ns} AND {self.arrivals.last_start_ns}"
 
 
 def in_window(window: Window, start: str = "StartNs") -> str:
@@ -74,7 +72,7 @@ def find_scope(
         """,
         bindings,
     )
-    matches, invalid, weighted, rooted, services, *arrivals_s, first_ns, last_ns, lacking = row
+    matches, invalid, weighted, rooted, services, first_s, last_s, first_ns, last_ns, lacking = row
     reach_ns = max(0, first_ns - _SLACK_NS), min(last_ns, window.end_ns + _LOOK_AHEAD_NS) + _SLACK_NS
     return Scope(
         interaction=interaction,
@@ -87,9 +85,7 @@ def find_scope(
         services=services,
         distant_dimensions=[each for each, lacked in zip(dimensions, lacking, strict=True) if lacked],
         has_unselected_calls=bool(matches) and _has_unselected_calls(store, interaction, *reach_ns),
-        arrivals=Arrivals(*arrivals_s),
-        first_start_ns=reach_ns[0],
-        last_start_ns=reach_ns[1],
+        arrivals=Arrivals(first_s, last_s, *reach_ns),
     )
 
 

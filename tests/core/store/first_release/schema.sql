@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS `tailspan`.spans (
     Events Array(Tuple(TimeNs UInt64, Name String, Attributes Map(String, String))),
     Links Array(Tuple(TraceId String, SpanId String, TraceState String, Attributes Map(String, String))),
     INDEX by_id TraceId TYPE bloom_filter(0.001) GRANULARITY 16,
-    INDEX by_start fromUnixTimestamp64Nano(toInt64(StartNs)) TYPE minmax GRANULARITY 1024
+    INDEX by_start (Received, fromUnixTimestamp64Nano(toInt64(StartNs))) TYPE minmax GRANULARITY 1024
 )
 ENGINE = ReplacingMergeTree(EndNs)
 PARTITION BY toDate(Received)

@@ -1,11 +1,10 @@
-"""Keeps the garbage collector's pauses, which stall every stream, short and rare."""
+"""Keeps the garbage collector's pauses, which stall every stream and every sender, short and rare."""
 
 import contextlib
 import gc
 from collections.abc import Iterator
 
-# A request leaves no cycles, so nearly every collection finds nothing. The young generations are
-# therefore kept small enough to scan in a millisecond or two, and the full scan is rare.
+# The young generations are small enough to scan in a millisecond or two, and the full scan is rare.
 _THRESHOLDS = (2000, 2, 100)
 
 
@@ -23,5 +22,5 @@ def brief_pauses() -> Iterator[None]:
 
 
 def release(error: BaseException) -> None:
-    """For an error that something keeps. Its frames would hold it, and the whole request, in a cycle."""
+    """For an error that something keeps. Its frames would hold it, and the request's body, in a cycle."""
     error.__traceback__ = None
