@@ -74,7 +74,7 @@ def main(quick: bool) -> None:
     print("TTFT in ms from a cold start, as Tailspan reports it. The provider and the users are simulated.")
     print(f"{'switched on':<26}{'requests':>9}{'p50':>9}{'p95':>9}{'p99':>9}")
     for features in TURNS:
-        ttft = measure(features, 3 if quick else 30)
+        ttft = measure(features, 3 if quick else 90)
         figures = "".join(
             f"{value:>9.0f}" for value in (ttft.requests, ttft.p50_ms, ttft.p95_ms, ttft.p99_ms)
         )

@@ -131,6 +131,7 @@ PHRASES = tuple(
         (r"(?:is|are|am)((?: \S+){0,4}?) going to(?= [a-z]+(?<!\bthe)(?<!\bmy) [.?])", r"will\1"),
         (r"(?:is|are|am) going to(?= be | get | have )", "will"),
         (r"need not|neednt", "not must"),
+        (r"((?:stop|forg[eo]t|remember|regret)\w*) to", r"\1 intending to"),
         (r"a few|a couple of", "several"),
         (r"a little", "somewhat"),
         (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d)\b)", "only"),

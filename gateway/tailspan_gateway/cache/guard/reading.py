@@ -11,6 +11,8 @@ from tailspan_gateway.cache.guard.vocabulary import meaning
 
 _GENERIC_YOU = re.compile(r"\bhow (?:do|would) you\b")
 _OPERATOR = re.compile(r"[=<>+*/^]+")
+# Mass nouns count as plurals, since `luggage` stands for `bags`.
+_PLURAL = re.compile(r"[^su]s$|^(?:people|children|feet|info|information|luggage|baggage|staff)$")
 _NOT_PAST = grammar.words(
     "need speed feed seed red bed hundred indeed proceed exceed succeed required needed"
 )
@@ -26,7 +28,8 @@ class Term(NamedTuple):
     word: str
     role: str  # the preposition before it
     link: str  # what joins it to the term before
-    owner: str  # with `s` for a plural, since `my file` is not `my files`
+    owner: str
+    plural: bool  # or a verb that ends like one
     passive: bool
     clause: int
 
@@ -44,7 +47,8 @@ class Reading:
     negated: bool
     asks: frozenset[str]  # question words, or `whether`
     pronouns: tuple[str, ...]
-    moods: frozenset[str]  # past, future, present, can, or, still, yet, being, then
+    moods: frozenset[str]  # future, present, can, or, still, yet, being, then
+    past_clauses: int
     spellings: dict[str, str]
     verbatim: tuple[str, ...]  # what is quoted, a formula, or talked about as words
 
@@ -75,6 +79,7 @@ def read(text: str) -> Reading:
         asks=frozenset(parser.asks),
         pronouns=tuple(dict.fromkeys(parser.pronouns)),
         moods=frozenset(parser.moods),
+        past_clauses=len(parser.past_clauses),
         spellings=_spellings(tokens),
         verbatim=tokens.quotes or _formula(written) or _talked_about(written),
     )
@@ -136,6 +141,7 @@ class _Parser:
         self.asks: set[str] = set()
         self.pronouns: list[str] = []
         self.moods: set[str] = set()
+        self.past_clauses: set[int] = set()
         self._role = self._link = self._owner = ""
         self._clause = 0
         self._opening = True  # nothing but fillers has come in this clause
@@ -173,7 +179,9 @@ class _Parser:
         if self._opening and not self.asks and (word in grammar.AUXILIARIES or word in ("should", "must")):
             self.asks.add("whether")
         self._after_be = self._after_be or word in grammar.PASSIVE_AUXILIARIES
-        for mood, signs in (("past", grammar.PAST), ("can", _ABILITY), ("present", _COPULAS)):
+        if word in grammar.PAST:
+            self.past_clauses.add(self._clause)
+        for mood, signs in (("can", _ABILITY), ("present", _COPULAS)):
             if word in signs:
                 self.moods.add(mood)
         if word in ("will", "still", "yet", "being", "then"):
@@ -193,10 +201,8 @@ class _Parser:
         passive = participle and self._after_be and word != "got"
         # After a determiner it is an adjective: `a stolen card`.
         if participle and not passive and self._link != "the":
-            self.moods.add("past")
-        owner = self._owner + "s" if self._owner and word[-1] == "s" else self._owner
+            self.past_clauses.add(self._clause)
         passive = passive and self._link != "the"
-        self.terms.append(
-            Term(sys.intern(meaning(word)), self._role, self._link, owner, passive, self._clause)
-        )
+        place = (self._role, self._link, self._owner, _PLURAL.search(word) is not None)
+        self.terms.append(Term(sys.intern(meaning(word)), *place, passive, self._clause))
         self._role = self._link = self._owner = ""

@@ -78,22 +78,25 @@ def _factual_objection(ours: Reading, theirs: Reading) -> str | None:
 def _structural_objection(ours: Reading, theirs: Reading) -> str | None:
     if ours.pronouns[: len(theirs.pronouns)] != theirs.pronouns[: len(ours.pronouns)]:
         return "roles"
-    if structure.has_other_roles(ours, theirs) or structure.has_only_another_preposition(ours, theirs):
+    if structure.has_other_roles(ours, theirs) or structure.has_only_another_form_word(ours, theirs):
         return "roles"
     return "scope" if structure.has_other_scope(ours, theirs) else None
 
 
 def _asks_otherwise(ours: Reading, theirs: Reading) -> bool:
     if not ours.asks or not theirs.asks:
-        # `Reset my password` asks how, and `Capital of France` asks what.
-        return not (ours.asks | theirs.asks) <= {"what", "how"}
+        # `I want to cancel it` asks how, and `Capital of France` asks what. `Cancel it` asks for the deed.
+        silent, asks = theirs if ours.asks else ours, ours.asks | theirs.asks
+        return not asks <= {"what", "how"} or ("how" in asks and "i" not in silent.plain.split())
     return ours.asks != theirs.asks
 
 
 def _in_another_mood(ours: Reading, theirs: Reading) -> bool:
     differing = ours.moods ^ theirs.moods
     if (
-        differing & {"past", "or", "being"}
+        ours.past_clauses != theirs.past_clauses
+        or differing & {"or", "being"}
+        or ("still" in differing and "whether" in ours.asks)
         or {"future", "present"} <= differing
         or {"still", "yet"} <= differing
     ):

@@ -10,7 +10,14 @@ from tailspan_gateway.cache.guard.reading import Reading, Term, is_number
 
 _PERSONAL_SUBJECT = re.compile(r"\b(?:do|can) (?:i|you)\b")
 _INVERTED = re.compile(rf"(?:(?:why|what|how) )?(?:{'|'.join(grammar.AUXILIARIES)}) not ")
-_SAME_PREPOSITIONS = ({"to", "into"}, {"with", "using"}, {"by", "via"}, {"about", "regarding"})
+_POINTERS = grammar.DETERMINERS.union(grammar.OWNERS)
+_TENSES = grammar.words("do does did am is are was were has have had")
+_SAME_FORM_WORDS = [
+    set(pair.split("/"))
+    for pair in grammar.words(
+        "to/into with/using by/via about/regarding a/an a/any an/any a/my an/my the/my the/your do/does is/are"
+    )
+]
 _SYMMETRIC_LINKS = ("and", "or", ".")
 _SCOPED = vocabulary.NEGATIONS | {vocabulary.meaning("only")}
 _FLOATING = _SCOPED | {vocabulary.meaning(word) for word in ("must", "should", "cost", "now")}
@@ -69,6 +76,10 @@ def has_other_roles(ours: Reading, theirs: Reading) -> bool:
             return True
         if one.owner and other.owner and one.owner != other.owner:
             return True
+        if one.plural != other.plural and (_is_noun(one) or _is_noun(other)):
+            return True
+        if here and is_number(one.word) and is_number(ours.terms[here - 1].word) and one.link != other.link:
+            return True
         if not _roles_agree(one, other, is_name=one.word in ours.names | theirs.names):
             return True
     owned = [{term.word for term in one.terms if term.owner} for one in (ours, theirs)]
@@ -78,12 +89,14 @@ def has_other_roles(ours: Reading, theirs: Reading) -> bool:
     return all(conditions) and not any(_same_clause(ours, theirs, word) for word in conditions[0])
 
 
-def has_only_another_preposition(ours: Reading, theirs: Reading) -> bool:
-    """In a rewording, `on` may stand for `in`. Where nothing else changed, it is the point."""
+def has_only_another_form_word(ours: Reading, theirs: Reading) -> bool:
+    """In a rewording, `on` may stand for `in`, or `a` for `the`. As the only change, it is the point."""
     changes = [
         {one, other} for one, other in zip_longest(ours.plain.split(), theirs.plain.split()) if one != other
     ]
-    return len(changes) == 1 and changes[0] <= grammar.ROLES.keys() and changes[0] not in _SAME_PREPOSITIONS
+    if len(changes) != 1 or changes[0] in _SAME_FORM_WORDS:
+        return False
+    return any(changes[0] <= kind for kind in (grammar.ROLES.keys(), _POINTERS, _TENSES))
 
 
 def has_other_scope(ours: Reading, theirs: Reading) -> bool:
@@ -107,6 +120,11 @@ def _numbered(terms: Sequence[Term]) -> list[tuple[str, int]]:
     return numbered
 
 
+def _is_noun(term: Term) -> bool:
+    """As far as the word before it shows."""
+    return bool(term.owner) or term.link in ("the", "'s") or term.role not in ("", "to")
+
+
 def _roles_agree(one: Term, other: Term, *, is_name: bool) -> bool:
     if one.role == other.role:
         return True
@@ -122,7 +140,8 @@ def _is_impersonal(passive: Reading, active: Reading) -> bool:
     """`Which cards are accepted?` for `Which cards do you accept?`: it only leaves out who does it."""
     has_subject = not passive.terms[0].passive and not passive.pronouns
     has_agent = any(term.role == "by" for term in passive.terms)
-    return has_subject and not has_agent and _PERSONAL_SUBJECT.search(active.plain) is not None
+    is_personal = "me" not in active.pronouns and _PERSONAL_SUBJECT.search(active.plain) is not None
+    return has_subject and not has_agent and is_personal
 
 
 def _same_clause(ours: Reading, theirs: Reading, word: str) -> bool:
