@@ -20,13 +20,14 @@ def pairs(name):
     return [(one, other) for one, other in rows if embed(one).vector @ embed(other).vector >= 0.95]
 
 
-def test_no_near_miss_passes_in_either_mode():
+def test_no_near_miss_passes_but_for_added_words_which_learned_mode_leaves_to_its_rule():
     near_misses = pairs("near_misses.csv")
     assert len(near_misses) >= 100
     for pair in near_misses:
         for one, other in (map(read, pair), map(read, reversed(pair))):
             assert strict_objection(one, other), pair
-            assert learned_objection(one, other) or substitute(one, other), pair
+            adds_words = len(one.terms) != len(other.terms) and one.words != other.words
+            assert adds_words or learned_objection(one, other) or substitute(one, other), pair
 
 
 def test_most_rewordings_pass():

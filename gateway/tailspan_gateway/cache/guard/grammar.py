@@ -1,6 +1,7 @@
 """The closed classes of English: the words that carry a sentence's form, and the ways to say one thing."""
 
 import re
+from typing import Any
 
 
 def words(text: str) -> frozenset[str]:
@@ -73,10 +74,12 @@ _WISH = r"i (?:really |just )?(?:want|need|would like|would love|wish|am trying|
 _MODAL = r"(?:do|does|can|could|should|would|might|may)"
 _WH = r"(?=(?:what|which|who|why|when|where|how|if|whether)\b)"
 _WAY = r"(?:best |right |correct |proper )?(?:way|ways|steps|process|procedure|method|instructions)"
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_MONTH = "january|february|march|april|may_|june|july|august|september|october|november|december"
 _START = r"(?:^|(?<=[.,;:!?] ))"
 
 # In order, on lower-case words with single spaces between them.
-PHRASES = tuple(
+PHRASES: tuple[tuple[re.Pattern[str], Any], ...] = tuple(
     (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), replacement)
     for pattern, replacement in (
         (
@@ -107,6 +110,16 @@ PHRASES = tuple(
         ),
         (rf"how (?:{_MODAL} (?:(i|we)|one)(?: go about)?|to|(i) (?:can|do|should))", r"how \1\2"),
         (r"would it be|will it be", "is it"),
+        (r"is it (?:ok|okay|alright|all right) (?:for (my \w+) )?to", lambda found: f"can {found[1] or 'i'}"),
+        (r"or not(?= [.?]|$)", ""),
+        (r"(where (?:can|do) i (?:download|get|buy|order) .{1,60}?) from(?= [.?]|$)", r"\1"),
+        (r"get (.{1,40}?) (?:out of|off of)", r"remove \1 from"),
+        (rf"(?:the )?{_DAY} (?:of )?({_MONTH})", r"\2 \1"),
+        (rf"({_MONTH}) (?:the )?{_DAY}", r"\1 \2"),
+        (
+            r"(differences? between) ([^.,?]{1,40}?) and ([^.,?]{1,40}?)(?= [.?]|$)",
+            lambda found: f"{found[1]} {' and '.join(sorted(found.groups()[1:]))}",
+        ),
         (r"is it possible(?: for me)? to|is there (?:a|any) way(?: for me)? (?:to|i can)", "can i"),
         (r"(?:am i|(?:will|would) i be) (?:able|allowed|permitted) to", "can i"),
         (r"(?:am|is|are)((?: you| we| they)?) (?:able|allowed|permitted) to", r"can\1"),

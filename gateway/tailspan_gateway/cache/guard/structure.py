@@ -15,7 +15,8 @@ _TENSES = grammar.words("do does did am is are was were has have had")
 _SAME_FORM_WORDS = [
     set(pair.split("/"))
     for pair in grammar.words(
-        "to/into with/using by/via about/regarding a/an a/any an/any a/my an/my the/my the/your do/does is/are"
+        "to/into with/using by/via about/regarding "
+        "a/an a/any an/any a/my an/my the/my the/your do/does is/are"
     )
 ]
 _SYMMETRIC_LINKS = ("and", "or", ".")
@@ -78,6 +79,9 @@ def has_other_roles(ours: Reading, theirs: Reading) -> bool:
             return True
         if one.plural != other.plural and (_is_noun(one) or _is_noun(other)):
             return True
+        heads = {_head(ours, here), _head(theirs, there)}
+        if one.link and other.link and len(heads - {None} - _FLOATING) == 2:
+            return True
         if here and is_number(one.word) and is_number(ours.terms[here - 1].word) and one.link != other.link:
             return True
         if not _roles_agree(one, other, is_name=one.word in ours.names | theirs.names):
@@ -118,6 +122,12 @@ def _numbered(terms: Sequence[Term]) -> list[tuple[str, int]]:
         numbered.append((term.word, seen[term.word]))
         seen[term.word] += 1
     return numbered
+
+
+def _head(reading: Reading, place: int) -> str | None:
+    """The word that this one is put in front of, as in `large drink` or `neighbour's tree`."""
+    following = reading.terms[place + 1 : place + 2]
+    return following[0].word if following and following[0].link in ("", "'s") else None
 
 
 def _is_noun(term: Term) -> bool:

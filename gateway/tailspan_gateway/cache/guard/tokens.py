@@ -25,6 +25,7 @@ _WITH_UNIT = re.compile(r"([-+]?\d+(?:[.:]\d+)?)-?(kg|km|cm|mm|ml|mg|lbs?|oz|ft|
 _MERIDIEM = re.compile(r"(?<=\d)(?::00)? ?([ap])\.?m\b\.?", re.IGNORECASE)
 _DOTTED = re.compile(r"\b(?:[A-Z]\.){2,}")
 _TITLE = re.compile(r"\b(Dr|Mrs?|Ms|Prof|St)\.")
+_CLOSING_EMOJI = re.compile("(?<=[?!]) ?[\U0001f600-\U0001f64f]{1,5}$")
 _SPECIAL_NAMES = {"US": "usa"}
 
 
@@ -39,7 +40,7 @@ def tokenize(text: str) -> Tokens:
     text = unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS)
     quotes = tuple(sorted("".join(groups) for groups in _QUOTED.findall(text)))
     text = _MERIDIEM.sub(lambda time: " a.m" if time[1] in "aA" else " pm", text)
-    text = _TITLE.sub(r"\1", text)
+    text = _CLOSING_EMOJI.sub("", _TITLE.sub(r"\1", text))
     written = _TOKEN.findall(_DOTTED.sub(lambda letters: letters[0].replace(".", ""), text))
     shouting = len(written) > 3 and not any(token.islower() for token in written)
     words: list[str] = []
@@ -47,7 +48,7 @@ def tokenize(text: str) -> Tokens:
     previous = "."
     for token in written:
         parts = _spelled_out(token.lower(), previous)
-        if not shouting and _is_name(token, previous) and parts[0] not in ("i", "not"):
+        if not shouting and _is_name(token, previous) and parts[0] not in ("i", "not", "ok"):
             if parts[0] in grammar.FORM_WORDS and len(parts) == 1:
                 parts = [_SPECIAL_NAMES.get(token, f"{parts[0]}_")]  # Vitamin A, May, IT
             names.add(parts[0])
