@@ -57,13 +57,13 @@ async def _throughput(proxies: Mapping[str, Client], seconds: float) -> None:
     show("CPU ms a request", cpu_ms, 3)
 
 
-async def _paced_streams(proxies: Mapping[str, Client], count: int) -> None:
-    print(f"\n{count} paced streams, 10 started a second, 50 tokens 20 ms apart")
-    cpu_ms = {}
-    for name, client in proxies.items():
+async def _paced_streams(proxies: Mapping[str, Client], count: int, turns: int) -> None:
+    print(f"\n{turns} turns of {count} paced streams, 10 started a second, 50 tokens 20 ms apart")
+    cpu_ms = dict.fromkeys(proxies, 0.0)
+    for name, client in [*proxies.items()] * turns:
         with cost_of(client.server) as cost:
             await client.streams(_PACED, count, count / 10)
-        cpu_ms[name] = cost.cpu_s / count * 1000
+        cpu_ms[name] += cost.cpu_s / count / turns * 1000
     show("CPU ms a stream", cpu_ms)
     _judge_ratio(cpu_ms, "LiteLLM", _OURS, at_least=10)
 
@@ -109,7 +109,7 @@ async def _measure(direct: Server, proxies: list[Server], quick: bool) -> None:
         await _added_ttft(clients, Pace(), 30 if quick else 300)
         await _added_ttft(clients, Pace(first_s=0.05, tokens=1), 10 if quick else 200)
         await _throughput(through, 1 if quick else 5)
-        await _paced_streams(through, 10 if quick else 50)
+        await _paced_streams(through, 10 if quick else 50, 1 if quick else 3)
         await _slow_streams(clients, 100 if quick else 500, _SLOW._replace(tokens=10) if quick else _SLOW)
     print("\nAfter all that")
     memory_mb, ours = {server.name: server.memory_mb() for server in proxies}, through[_OURS].server

@@ -12,6 +12,11 @@ def data(payload):
     return b"data: %s\n\n" % json.dumps(payload, ensure_ascii=False).encode()
 
 
+def compact(event):
+    """The event with no spaces in its JSON, as OpenAI and vLLM write it."""
+    return b"data: %s\n\n" % json.dumps(json.loads(event[6:]), separators=(",", ":")).encode()
+
+
 def named(kind, **fields):
     return b"event: %s\n" % kind.encode() + data({"type": kind, **fields})
 

@@ -1,5 +1,6 @@
 """OpenAI's chat completions, with the variations of the servers that imitate it."""
 
+import re
 from collections.abc import Callable
 
 from tailspan_gateway.protocols import chat_chunks
@@ -18,6 +19,11 @@ from tailspan_gateway.protocols.protocol import (
 )
 
 _TEXT = Signal.TEXT
+# A quote inside a JSON string is escaped, so no text of the model's can pass for these keys.
+_ONE_TEXT_EVENT = re.compile(
+    rb'data: \{[^[\r\n]*+\[\{[^{\r\n]*+(?<="delta":)\{"content":"[^"\r\n][^\r\n]*+\n\n'
+)
+_EVENTFUL = re.compile(rb'"(?:finish_reason|usage|error)"(?!:null)')
 _HIDDEN_OUTPUT = (
     "reasoning",
     "reasoning_content",
@@ -39,6 +45,9 @@ class _Reader(StreamReader):
         self._choices = count(request.get("n")) or 1
         self._reasons: dict[int, str] = {}
         self._outline: Json = {}
+
+    def is_only_text(self, chunk: bytes) -> bool:
+        return bool(_ONE_TEXT_EVENT.fullmatch(chunk)) and not _EVENTFUL.search(chunk)
 
     def read(self, payload: Json) -> Signal:
         # Nearly every chunk is one choice's next piece of text, which needs no more than this.

@@ -65,6 +65,10 @@ class StreamReader(ABC):
         self.ended = False  # the protocol's last event has come
         self.finished = False  # the answer is whole, even if the connection breaks now
 
+    def is_only_text(self, chunk: bytes) -> bool:
+        """Whether these bytes are surely one whole event that adds text and says nothing else."""
+        return False
+
     @abstractmethod
     def read(self, payload: Json) -> Signal: ...
 

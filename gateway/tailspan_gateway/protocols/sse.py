@@ -33,13 +33,16 @@ class Parser:
         self._after_cr = False
 
     def feed(self, chunk: bytes) -> list[Event]:
-        if self._pending or self._after_cr or b"\r" in chunk or len(chunk) > self._max_bytes:
+        if not self.is_between_events() or b"\r" in chunk or len(chunk) > self._max_bytes:
             return self._feed_any(chunk)
         if chunk.startswith(b"data: ") and chunk.find(b"\n") == len(chunk) - 2 and chunk.endswith(b"\n"):
             return [Event(chunk, b"", chunk[6:-2])]  # most reads are one such event
         *blocks, rest = chunk.split(b"\n\n")
         self._pending += rest
         return [_event(block + b"\n\n") for block in blocks]
+
+    def is_between_events(self) -> bool:
+        return not (self._pending or self._after_cr)
 
     def close(self) -> Event | None:
         """A last event that lacks its empty line, with that line added."""

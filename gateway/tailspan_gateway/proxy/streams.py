@@ -33,6 +33,7 @@ class Stream:
         self._add_caveat = protocol.caveat_adder(caveat) if caveat else None
         self._kept: list[bytes] | None = [] if call.keep_reply else None
         self._kept_bytes = 0
+        self._skims = False  # whether more text need not be parsed
         self._behind_first: list[sse.Event] = []
         self.reader = protocol.reader(call.body)
         self.outputs = 0
@@ -52,6 +53,9 @@ class Stream:
             garbage.release(error)
             # aiohttp raises at once, and has no public way to the bytes that came before the break.
             return self._feed(self._content._read_nowait(-1)) + self._take_behind_first() + self._close()
+        if self._skims and self.reader.is_only_text(chunk) and self._parser.is_between_events():
+            self.outputs += 1
+            return chunk
         return self._feed(chunk) if chunk else self._close()
 
     def whole_reply(self) -> Json | None:
@@ -120,6 +124,7 @@ class Stream:
         now_ns = time.monotonic_ns()
         self.first_output_ns = self.first_output_ns or now_ns
         self.first_text_ns = now_ns if signal is Signal.TEXT else 0
+        self._skims = bool(self.first_text_ns) and self._kept is None and self._add_caveat is None
 
     def _take_other(self, event: sse.Event, data: bytes) -> bytes:
         if not data:

@@ -11,6 +11,7 @@ from tailspan_gateway.protocols.chat import Chat
 from tailspan_gateway.protocols.messages import Messages
 from tailspan_gateway.protocols.responses import Responses
 from tests.support import wire
+from tests.support.wire import compact
 
 PAIRS = [(Chat(), wire.Chat), (Messages(), wire.Messages), (Responses(), wire.Responses)]
 each_protocol = pytest.mark.parametrize(
@@ -93,3 +94,26 @@ def test_a_field_of_the_wrong_type_never_raises(protocol, provider, damage):
         protocol.add_caveat(reply, "Note. ")
         assert isinstance(protocol.answer_text(reply), str)
         assert payloads(protocol.replay(reply, WITH_USAGE)) is not None
+
+
+@given(st.text(min_size=1), st.sampled_from([{}, {"usage": None}, {"obfuscation": "x1"}]))
+def test_a_chunk_of_text_is_known_without_parsing(text, extra):
+    event = compact(wire.chunk(content=f" {text}", extra=extra))
+    assert Chat().reader({}).is_only_text(event) or any(key in text for key in ("usage", "error", "finish"))
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        compact(wire.chunk("stop", content="last")),
+        compact(wire.chunk(content="")),
+        compact(wire.chunk(content="a", extra={"usage": {"prompt_tokens": 1}})),
+        compact(wire.chunk(content="a", extra={"error": {"message": "overloaded"}})),
+        compact(wire.chunk(reasoning='"delta":{"content":"a')),
+        compact(wire.chunk(content="a"))[:-1],
+        compact(wire.chunk(content="a")) + wire.DONE,
+        b"event: error\n" + compact(wire.chunk(content="a")),
+    ],
+)
+def test_a_chunk_with_more_than_text_is_left_to_the_parser(event):
+    assert not Chat().reader({}).is_only_text(event)

@@ -10,7 +10,7 @@ import pytest
 from tailspan_core import names
 from tests.support.gateway import KEY, QUESTION
 from tests.support.upstream import DROP, HANG, Script, failure, json_reply, stream
-from tests.support.wire import DONE, ROLE, STOP, Chat, chunk, data, embeddings, usage_chunk
+from tests.support.wire import DONE, ROLE, STOP, Chat, chunk, compact, data, embeddings, usage_chunk
 
 CACHED = {names.INTERACTION_HEADER: "cached"}
 ERROR = data({"error": {"message": "The model fell over.", "type": "server_error"}})
@@ -257,3 +257,15 @@ def test_a_large_batch_of_embeddings_is_passed_on_and_its_usage_recorded(gateway
     reply = gateway.http.post("/v1/embeddings", json={"model": "chat", "input": ["a"] * 5000})
     assert reply.content == main.script.steps[1]
     assert gateway.attempts(reply)[0].attributes[names.INPUT_TOKENS] == "2"
+
+
+def test_text_that_is_passed_on_unparsed_hides_neither_the_finish_nor_the_usage(gateway, main):
+    texts = [compact(chunk(content=word)) for word in ("a", " b", " c")]
+    last = compact(chunk("length", content=" d", extra={"usage": {"completion_tokens": 4}}))
+    steps = [texts[0], 0.01, texts[1], 0.01, texts[2][:20], 0.01, texts[2][20:], 0.01, last, 0.01, DONE]
+    main.script = stream(*steps)
+    reply = gateway.chat(stream=True)
+    assert reply.content == b"".join([*texts, last, DONE])
+    [attempt] = gateway.attempts(reply)
+    assert attempt.attributes[names.OUTPUT_TOKENS] == "4"
+    assert "length" in attempt.attributes[names.FINISH_REASONS]
