@@ -54,6 +54,7 @@ def main() -> None:
     print(f"Target: {_TARGET_RATIO}× the Python loop.")
     print(f"Ten times the spans took {ours.whole.cpu_s / ours.tenth.cpu_s:.1f}× the CPU (target: about 10×).")
     print(f"One light sender was acknowledged in a median of {ours.light_median_ms:.0f} ms.")
+    print(f"A span takes {ours.bytes_a_span:.0f} bytes on disk.")
 
 
 if __name__ == "__main__":

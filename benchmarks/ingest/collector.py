@@ -21,6 +21,7 @@ class Figures(NamedTuple):
     tenth: Result
     whole: Result
     light_median_ms: float
+    bytes_a_span: float
 
 
 def measure(folder: Path, requests: int) -> Figures:
@@ -51,6 +52,7 @@ def measure(folder: Path, requests: int) -> Figures:
     acknowledged = sum(result.spans for result in results) + _LIGHT_REQUESTS * _LIGHT_SPANS
     with closing(open_store(StorageSettings(data_dir=folder / "data"))) as store:
         [(stored,)] = store.query("SELECT count() FROM otel_traces")
+        [(size_bytes,)] = store.query("SELECT sum(bytes_on_disk) FROM system.parts WHERE active")
     if stored != acknowledged:
         raise SystemExit(f"{acknowledged:,} spans were acknowledged, but {stored:,} are stored.")
-    return Figures(results[0], results[1], statistics.median(light_s) * 1000)
+    return Figures(results[0], results[1], statistics.median(light_s) * 1000, size_bytes / stored)
