@@ -6,9 +6,9 @@ from tailspan_budgets.analysis.tuning.evidence import Evidence, Floats
 from tailspan_budgets.analysis.tuning.risk import fit_rule, honest_risks
 from tailspan_core.records.cache import EXACT_ONLY, CurvePoint, LearnedRule, MatchPolicy, Recommendation
 
-_AIM = 0.8  # of the budget: the rest is for chance, and for errors that the judge misses
-_WORTHWHILE_GAIN = 0.01
-_PRIOR_ERRORS = 3  # how firmly the model's own estimate holds against the verdicts
+_AIM = 0.9  # of the budget: the rest is for chance, and for errors that the judge misses
+_WORTHWHILE_GAIN = 0.003
+_PRIOR_ERRORS = 10  # how firmly the model's own estimate holds against the verdicts
 _CUTOFFS = tuple(float(f"{cutoff:.3g}") for cutoff in np.geomspace(0.3, 0.002, 60))
 _THRESHOLDS = tuple(round(0.5 + step * 0.005, 3) for step in range(101))
 
@@ -31,7 +31,7 @@ def recommend(evidence: Evidence, current: MatchPolicy) -> Recommendation | None
     safe = (choice for choice in choices if _predicted_wrong(evidence, choice, risks) <= allowed)
     best = next(safe, MatchPolicy(threshold=EXACT_ONLY))
     outcome, before = evidence.outcome(best), evidence.outcome(current)
-    if _predicted_wrong(evidence, current, risks) > 1.15 * allowed:
+    if _predicted_wrong(evidence, current, risks) > rules.max_wrong:
         reason = f"Keeps wrong answers within {100 * rules.max_wrong:g}%"
     elif outcome.hit_rate >= before.hit_rate + _WORTHWHILE_GAIN:
         reason = "More hits within the budget"
