@@ -30,7 +30,9 @@ class Arrivals(NamedTuple):
     @property
     def condition(self) -> str:
         """A span may arrive late or have a wrong clock, but not both. That leaves history's parts unread."""
-        first, last = (f"fromUnixTimestamp64Nano(toInt64({ns}))" for ns in self[2:])
+        first, last = (
+            f"fromUnixTimestamp64Nano(toInt64({ns}))" for ns in (self.first_start_ns, self.last_start_ns)
+        )
         in_time = f"{TIMESTAMP} BETWEEN {first} AND {last}"
         return f"{self._within(_DAY_S)} AND ({self._within(_TOGETHER_S)} OR {in_time})"
 

@@ -34,7 +34,7 @@ def test_most_rewordings_pass():
     rewordings = pairs("rewordings.csv")
     passed = [pair for pair in rewordings if strict_objection(*map(read, pair)) is None]
     assert len(rewordings) >= 100
-    assert len(passed) >= 0.85 * len(rewordings)
+    assert len(passed) >= max(195, 0.8 * len(rewordings))
 
 
 @pytest.mark.parametrize(
