@@ -11,8 +11,8 @@ from tailspan_core.store.connection import Row, Store
 from tailspan_core.store.span_times import LONGEST_VALUE_BYTES
 
 MAX_TRACE_SPANS = 100_000
-TIMESTAMP = "fromUnixTimestamp64Nano(toInt64(StartNs))"  # as the index `by_start` has it
 
+_TIMESTAMP = "fromUnixTimestamp64Nano(toInt64(StartNs))"  # as the index `by_start` has it
 _DAY_S = 86_400
 _TOGETHER_S = 600
 _FIELDS = [field.name for field in fields(Span)]
@@ -33,7 +33,7 @@ class Arrivals(NamedTuple):
         first, last = (
             f"fromUnixTimestamp64Nano(toInt64({ns}))" for ns in (self.first_start_ns, self.last_start_ns)
         )
-        in_time = f"{TIMESTAMP} BETWEEN {first} AND {last}"
+        in_time = f"{_TIMESTAMP} BETWEEN {first} AND {last}"
         return f"{self._within(_DAY_S)} AND ({self._within(_TOGETHER_S)} OR {in_time})"
 
     def _within(self, slack_s: int) -> str:

@@ -25,7 +25,6 @@ _WITH_UNIT = re.compile(r"([-+]?\d+(?:[.:]\d+)?)-?(kg|km|cm|mm|ml|mg|lbs?|oz|ft|
 _MERIDIEM = re.compile(r"(?<=\d)(?::00)? ?([ap])\.?m\b\.?", re.IGNORECASE)
 _DOTTED = re.compile(r"\b(?:[A-Z]\.){2,}")
 _TITLE = re.compile(r"\b(Dr|Mrs?|Ms|Prof|St)\.")
-_CLOSING_EMOJI = re.compile("(?<=[?!]) ?[\U0001f600-\U0001f64f]{1,5}$")
 _FULL_NAMES = {"JS": "JavaScript", "K8s": "Kubernetes", "NYC": "New York City", "Postgres": "PostgreSQL"}
 _SHORT_NAME = re.compile(rf"(?<![\w.])(?:{'|'.join(_FULL_NAMES)})\b")
 _SPECIAL_NAMES = {"US": "usa"}
@@ -42,7 +41,7 @@ def tokenize(text: str) -> Tokens:
     text = unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS)
     quotes = tuple(sorted("".join(groups) for groups in _QUOTED.findall(text)))
     text = _MERIDIEM.sub(lambda time: " a.m" if time[1] in "aA" else " pm", text)
-    text = _CLOSING_EMOJI.sub("", _TITLE.sub(r"\1", text))
+    text = _TITLE.sub(r"\1", text)
     text = _SHORT_NAME.sub(lambda name: _FULL_NAMES[name[0]], text)
     written = _TOKEN.findall(_DOTTED.sub(lambda letters: letters[0].replace(".", ""), text))
     shouting = len(written) > 3 and not any(token.islower() for token in written)
