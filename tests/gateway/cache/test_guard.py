@@ -23,11 +23,15 @@ def pairs(name):
 def test_no_near_miss_passes_but_for_added_words_which_learned_mode_leaves_to_its_rule():
     near_misses = pairs("near_misses.csv")
     assert len(near_misses) >= 100
+    left_to_the_rule = set()
     for pair in near_misses:
         for one, other in (map(read, pair), map(read, reversed(pair))):
             assert strict_objection(one, other), pair
-            adds_words = len(one.terms) != len(other.terms) and one.words != other.words
-            assert adds_words or learned_objection(one, other) or substitute(one, other), pair
+            if not (learned_objection(one, other) or substitute(one, other)):
+                assert len(one.terms) != len(other.terms), pair
+                assert one.words != other.words, pair
+                left_to_the_rule.add(pair)
+    assert len(left_to_the_rule) <= 14, left_to_the_rule
 
 
 def test_most_rewordings_pass():
