@@ -1,167 +1,269 @@
 """Whether the words that two texts share play the same parts in both."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
-from tailspan_gateway.cache.guard import grammar, vocabulary
-from tailspan_gateway.cache.guard.reading import Reading, Term, is_number
+from tailspan_gateway.cache.guard import grammar, order, vocabulary
+from tailspan_gateway.cache.guard.alignment import Alignment
+from tailspan_gateway.cache.guard.parser import Term
+from tailspan_gateway.cache.guard.reading import Reading, is_number
+from tailspan_gateway.cache.guard.vocabulary import meanings
 
-_PERSONAL_SUBJECT = re.compile(r"\b(?:do|can) (?:i|you)\b")
 _INVERTED = re.compile(rf"(?:(?:why|what|how) )?(?:{'|'.join(grammar.AUXILIARIES)}) not ")
+_OWNERS = frozenset(grammar.OWNERS.values())
+_INTERCHANGEABLE_ROLES = grammar.pairs(
+    "/at /of /for /to /about /during at/of at/for of/for of/about to/of with/by at/during of/from"
+)
+_ROLES_OF_FIGURES = grammar.pairs("/at /of /for at/of at/during /during /with")
+_SAME_PREPOSITIONS = grammar.pairs(
+    "to/into to/onto with/using with/via using/via using/through via/through by/via by/through by/using "
+    "about/regarding about/on of/for of/in in/during at/during on/during in/at on/onto in/into"
+)
+_SAME_POINTERS = grammar.pairs(
+    "a/an a/any an/any a/my an/my the/my the/your some/any some/the do/does is/are has/is his/its"
+)
 _POINTERS = grammar.DETERMINERS.union(grammar.OWNERS)
 _TENSES = grammar.words("do does did am is are was were has have had")
-_SAME_FORM_WORDS = [
-    set(pair.split("/"))
-    for pair in grammar.words(
-        "to/into with/using by/via about/regarding "
-        "a/an a/any an/any a/my an/my the/my the/your do/does is/are"
-    )
-]
-_SYMMETRIC_LINKS = ("and", "or", ".")
-_SCOPED = vocabulary.NEGATIONS | {vocabulary.meaning("only")}
-_FLOATING = _SCOPED | {vocabulary.meaning(word) for word in ("must", "should", "cost", "now")}
+# After these words, either preposition of the pair says the same.
+_ROLES_AFTER = {
+    frozenset(roles.split("/")): meanings(governors)
+    for roles, governors in {
+        "to/with": "connect pair sync talk compare share integrate",
+        "at/to": "get arrive point add put embed insert convert boot save translate upload sew install plug login post pour",
+        "to/for": "explain wear invitation answer solution alternative key guide note toxic safe bring important apply add",
+        "to/as": "export save",
+        "at/as": "export save download",
+        "of/by": "scared afraid book novel poem",
+        "at/from": "delete download get buy order release disappear",
+        "at/by": "split pay cover sort filter",
+        "at/with": "write use help problem pay plot build create",
+        "at/for": "tip advice ideas policy limit discount save deal rules warranty",
+        "for/about": "tip advice ideas alert doctor",
+        "with/": "help pay start come",
+        "from/": "convert redirect prevent change",
+        "at": "float embed stuck",
+        "as/": "consider play",
+    }.items()
+}
+_TAKES_FOR = meanings("search look pay apply work ask")
+# With an article or an `s`, each of these is another thing.
+_MASS_NOUNS = grammar.words(
+    "damage glass iron room paper space time good arm custom wood light chicken experience interest "
+    "content saving manner spirit ground premise fish"
+)
+_ALWAYS_MANY = meanings("difference origin cause effect benefit result")
 
 
-def paired(ours: Reading, theirs: Reading) -> list[tuple[int, int]]:
-    """The places of each shared term in both texts, in our order. Repeats pair off in turn."""
-    places = {term: place for place, term in enumerate(_numbered(theirs.terms))}
-    return [(place, places[term]) for place, term in enumerate(_numbered(ours.terms)) if term in places]
-
-
-def has_swap(ours: Reading, theirs: Reading) -> bool:
-    """Moving a phrase is harmless. Trading places around a third term, or across one link, is not."""
-    pairs = [pair for pair in paired(ours, theirs) if ours.terms[pair[0]].word not in _FLOATING]
-    order = [there for _, there in pairs]
-    if "then" in ours.moods | theirs.moods and order != sorted(order):
+def has_other_roles(found: Alignment) -> bool:
+    if order.has_other_doer(found) or order.has_other_doer(found.reversed()):
         return True
-    if any(max(order[:at]) > order[at] > min(order[at + 1 :]) for at in range(1, len(order) - 1)):
-        return True
-    their_order = sorted(order)
-    for (_, before), (here, there) in pairwise(pairs):
-        our_link = ours.terms[here].link
-        if there < before:
-            # `before` ends the phrase that now comes second: find the term that opens it.
-            opener = their_order.index(before)
-            while order.index(their_order[opener - 1]) == order.index(their_order[opener]) - 1:
-                opener -= 1
-            links = {
-                link if link != "the" else "" for link in (our_link, theirs.terms[their_order[opener]].link)
-            }
-            if links == {"and", ""} or (len(links) == 1 and our_link not in _SYMMETRIC_LINKS):
-                return True
-        elif there == before + 1 and {our_link, theirs.terms[there].link} == {"'s", "of"}:
+    for here, there in found.pairs:
+        one, other = found.ours.terms[here], found.theirs.terms[there]
+        if _is_another_thing(found, here, there) or not _roles_agree(found, here, there):
             return True
-    return False
-
-
-def has_reversed_direction(ours: Reading, theirs: Reading) -> bool:
-    def ends(reading: Reading, role: str) -> set[str]:
-        return {term.word for term in reading.terms if grammar.ROLES.get(term.role) == role}
-
-    our_to, our_from, their_to, their_from = (
-        ends(one, role) for one in (ours, theirs) for role in ("to", "from")
-    )
-    return bool(
-        (our_to - our_from) & (their_from - their_to) or (our_from - our_to) & (their_to - their_from)
-    )
-
-
-def has_other_roles(ours: Reading, theirs: Reading) -> bool:
-    for here, there in paired(ours, theirs):
-        one, other = ours.terms[here], theirs.terms[there]
-        if one.passive != other.passive and not _is_impersonal(
-            *((ours, theirs) if one.passive else (theirs, ours))
+        follows_number = here and is_number(found.ours.terms[here - 1].word)
+        if (
+            follows_number
+            and one.link != other.link
+            and (is_number(one.word) or one.word in vocabulary.UNITS)
         ):
             return True
-        if one.owner and other.owner and one.owner != other.owner:
-            return True
-        if one.plural != other.plural and (_is_noun(one) or _is_noun(other)):
-            return True
-        heads = {_head(ours, here), _head(theirs, there)}
-        if one.link and other.link and len(heads - {None} - _FLOATING) == 2:
-            return True
-        if here and is_number(one.word) and is_number(ours.terms[here - 1].word) and one.link != other.link:
-            return True
-        if not _roles_agree(one, other, is_name=one.word in ours.names | theirs.names):
-            return True
-    owned = [{term.word for term in one.terms if term.owner} for one in (ours, theirs)]
-    if all(owned) and owned[0].isdisjoint(owned[1]):
+    return _has_other_condition(found) or _has_only_another_form_word(found)
+
+
+def has_other_persons(found: Alignment) -> bool:
+    ours, theirs = found.ours, found.theirs
+    anyone = _speaks_of_anyone(ours) and _speaks_of_anyone(theirs)
+    speakers = [{"i", "you"}.intersection(one.persons) for one in (ours, theirs)]
+    if all(speakers) and speakers[0].isdisjoint(speakers[1]) and not anyone:
         return True
-    conditions = [{term.word for term in one.terms if term.link == "if"} for one in (ours, theirs)]
-    return all(conditions) and not any(_same_clause(ours, theirs, word) for word in conditions[0])
+    for one, other in found.terms():
+        owners = [term.article if term.article in _OWNERS else "" for term in (one, other)]
+        for both in ({one.person, other.person}, set(owners), {one.followed_by, other.followed_by}):
+            if (
+                len(both) == 2
+                and "" not in both
+                and not (anyone and both <= {"i", "you", "they"} and "you" in both)
+            ):
+                return True
+    return any(_moves_a_person(side) for side in (found, found.reversed()))
 
 
-def has_only_another_form_word(ours: Reading, theirs: Reading) -> bool:
-    """In a rewording, `on` may stand for `in`, or `a` for `the`. As the only change, it is the point."""
-    changes = [
-        {one, other} for one, other in zip_longest(ours.plain.split(), theirs.plain.split()) if one != other
-    ]
-    if len(changes) != 1 or changes[0] in _SAME_FORM_WORDS:
+def _speaks_of_anyone(reading: Reading) -> bool:
+    """In `How do you boil an egg?`, `you` is `I`. It is not in `Do you deliver?` or `What is your name?`."""
+    if {"i", "you"} <= set(reading.persons):
         return False
-    return any(changes[0] <= kind for kind in (grammar.ROLES.keys(), _POINTERS, _TENSES))
+    first = reading.terms[0]
+    return "you" not in reading.persons or not (
+        (first.article == "you" and "what" in reading.asks)
+        or (first.person == "you" and "whether" in reading.asks and "can" not in reading.marks)
+    )
 
 
-def has_other_scope(ours: Reading, theirs: Reading) -> bool:
+def _moves_a_person(found: Alignment) -> bool:
+    ours, theirs, terms = found.ours, found.theirs, found.terms()
+    others = {"he", "she"}.intersection(ours.persons).difference(theirs.persons)
+    if others and (
+        "myself" in theirs.marks or {"he", "she"}.intersection(theirs.persons).difference(ours.persons)
+    ):
+        return True
+    same_voice = all((one.voice == "passive") == (other.voice == "passive") for one, other in terms)
+    objects = [{term.followed_by.rpartition(" ")[2] for term in one.terms} for one in (ours, theirs)]
+    if same_voice and "i" in objects[0] - objects[1] and "i" in theirs.persons:
+        return True
+    if same_voice and _takes_over(found):
+        return True
+    owned = [
+        {
+            place
+            for place, both in enumerate(terms)
+            if both[side].article == "i" and both[1 - side].article != "i"
+        }
+        for side in (0, 1)
+    ]
+    return all(owned) and any(terms[place][0].role in ("to", "from", "for", "with") for place in owned[0])
+
+
+def _takes_over(found: Alignment) -> bool:
+    """Whether we say `I leave` where they say `my roommate leaves`."""
+    theirs = found.theirs.terms
+    our_place = {there: here for here, there in found.pairs}
+    return any(
+        found.ours.terms[here].person == "i"
+        and not theirs[there].link
+        and our_place.get(there - 1, -1) > here
+        and _opener(found.theirs, there).article in _OWNERS
+        for here, there in found.pairs
+    )
+
+
+def has_other_scope(found: Alignment) -> bool:
     """Whether `not` or `only` applies to another word, or is all that has moved."""
+    ours, theirs = found.ours, found.theirs
     one, other = (reading.plain.replace("not ", "") for reading in (ours, theirs))
     if one == other and ours.plain != theirs.plain and not ours.asks:
         return True
+    if any(one.written == "only" and {one.person, other.person} == {"", "i"} for one, other in found.terms()):
+        return True
+    place_of = dict(found.pairs)
     return any(
-        _governed(ours, here).isdisjoint(_governed(theirs, there))
-        for here, there in paired(ours, theirs)
-        if ours.terms[here].word in _SCOPED
+        {place_of[at] if at >= 0 else at for at in _governed(ours, here, set(place_of))}.isdisjoint(
+            _governed(theirs, there, set(place_of.values()))
+        )
+        for here, there in found.pairs
+        if ours.terms[here].word in order.SCOPED
     )
 
 
-def _numbered(terms: Sequence[Term]) -> list[tuple[str, int]]:
-    seen: Counter[str] = Counter()
-    numbered = []
-    for term in terms:
-        numbered.append((term.word, seen[term.word]))
-        seen[term.word] += 1
-    return numbered
-
-
-def _head(reading: Reading, place: int) -> str | None:
-    """The word that this one is put in front of, as in `large drink` or `neighbour's tree`."""
-    following = reading.terms[place + 1 : place + 2]
-    return following[0].word if following and following[0].link in ("", "'s") else None
-
-
-def _is_noun(term: Term) -> bool:
-    """As far as the word before it shows."""
-    return bool(term.owner) or term.link in ("the", "'s") or term.role not in ("", "to")
-
-
-def _roles_agree(one: Term, other: Term, *, is_name: bool) -> bool:
-    if one.role == other.role:
+def _is_another_thing(found: Alignment, here: int, there: int) -> bool:
+    """`my message` and `my messages`, `iron` and `an iron`, `a moon` and `the Moon`."""
+    one, other = found.ours.terms[here], found.theirs.terms[there]
+    articles = _article(found.ours, here), _article(found.theirs, there)
+    last = _ends_phrase(found.ours, here) and _ends_phrase(found.theirs, there)
+    if not last:
+        return False
+    counted = one.plural != other.plural or {one.article, other.article} == {"", "a"}
+    if counted and not _MASS_NOUNS.isdisjoint((one.written, other.written)):
         return True
-    classes = frozenset(grammar.ROLES.get(term.role, "") for term in (one, other))
+    if one.word in found.ours.names ^ found.theirs.names and {one.article, other.article} == {"a", "the"}:
+        return True
+    if one.plural == other.plural or one.word != other.word or one.word in _ALWAYS_MANY:
+        return False
+    may_be_a_verb = "do" in found.ours.marks ^ found.theirs.marks and not (one.link and other.link)
+    if may_be_a_verb or any(term.written.endswith(("ing", "ed")) for term in (one, other)):
+        return False
+    # `a cat` and `cats` are both any cat, unless the question is how many one may have.
+    permits = "can" in found.ours.marks and "whether" in found.ours.asks and found.ours.terms[0].person == "i"
+    if "a" in articles:
+        return permits or one.word in vocabulary.PERIODS or set(articles) != {"", "a"}
+    return "" not in articles
+
+
+def _opener(reading: Reading, place: int) -> Term:
+    while place and reading.terms[place].link in ("", "'s"):
+        place -= 1
+    return reading.terms[place]
+
+
+def _article(reading: Reading, place: int) -> str:
+    return _opener(reading, place).article
+
+
+def _ends_phrase(reading: Reading, place: int) -> bool:
+    return all(term.link or term.voice for term in reading.terms[place + 1 : place + 2])
+
+
+def _roles_agree(found: Alignment, here: int, there: int) -> bool:
+    ours, theirs = found.ours, found.theirs
+    one, other = ours.terms[here], theirs.terms[there]
+    if one.role == other.role or {one.role, other.role} == {"to", "into"}:
+        return True
+    classes = frozenset((order.role_of(ours, here), order.role_of(theirs, there)))
+    if len(classes) == 1 and not (one.role and other.role):
+        return True
+    direct = frozenset(grammar.ROLES.get(term.role, "") for term in (one, other))
     if is_number(one.word) or one.word in vocabulary.DATES:
-        return classes in ({"", "at"}, {"", "of"}, {"", "for"}) or classes == {"at", "of"}
-    if is_name and "to" in classes:
-        return len(classes) == 1
-    return len(classes) == 1 or classes in grammar.INTERCHANGEABLE_ROLES
+        return direct in _ROLES_OF_FIGURES or (len(direct) == 1 and one.word in vocabulary.DATES)
+    if len(classes) == 1:
+        return True
+    before = {
+        term.word for reading, place in ((ours, here), (theirs, there)) for term in reading.terms[:place]
+    }
+    if not before.isdisjoint(_ROLES_AFTER.get(classes, ())):
+        return True
+    if "" in direct and _is_recast(found, here, there):
+        return True
+    if one.word in ours.names | theirs.names and ("to" in classes or classes == {"at", "with"}):
+        return "to" not in classes
+    if classes == {"to", "for"}:
+        return one.written.endswith("ing") != other.written.endswith("ing")
+    if classes == {"at", "for"} and not before.isdisjoint(_TAKES_FOR):
+        return False
+    if {one.role, other.role} in _SAME_PREPOSITIONS:
+        return True
+    return classes in _INTERCHANGEABLE_ROLES or direct in _INTERCHANGEABLE_ROLES
 
 
-def _is_impersonal(passive: Reading, active: Reading) -> bool:
-    """`Which cards are accepted?` for `Which cards do you accept?`: it only leaves out who does it."""
-    has_subject = not passive.terms[0].passive and not passive.pronouns
-    has_agent = any(term.role == "by" for term in passive.terms)
-    is_personal = "me" not in active.pronouns and _PERSONAL_SUBJECT.search(active.plain) is not None
-    return has_subject and not has_agent and is_personal
+def _is_recast(found: Alignment, here: int, there: int) -> bool:
+    """A preposition goes when its phrase moves, as in `bank letter`, or when a verb takes over, as in `use a VPN`."""
+    place_of = dict(found.pairs)
+    moved = any((at < here) != (to < there) for at, to in place_of.items())
+    bare, place, rest = (
+        (found.theirs, there, found.their_rest)
+        if found.ours.terms[here].role
+        else (found.ours, here, found.our_rest)
+    )
+    role = grammar.ROLES[found.ours.terms[here].role or found.theirs.terms[there].role]
+    return moved or place - 1 in rest or (bare.terms[place].link in ("be", "if") and role != "from")
 
 
-def _same_clause(ours: Reading, theirs: Reading, word: str) -> bool:
-    conditional = {term.clause for term in theirs.terms if term.link == "if"}
-    return any(term.word == word and term.clause in conditional for term in theirs.terms)
+def _has_other_condition(found: Alignment) -> bool:
+    conditional = [
+        {term.clause for term in one.terms if term.link == "if"} for one in (found.ours, found.theirs)
+    ]
+    sides = {(one.clause in conditional[0], other.clause in conditional[1]) for one, other in found.terms()}
+    return {(True, False), (False, True)} <= sides
 
 
-def _governed(reading: Reading, place: int) -> set[str]:
+def _has_only_another_form_word(found: Alignment) -> bool:
+    """In a rewording, `on` may stand for `in`, or `a` for `the`. As the only change, it is often the point."""
+    both = zip_longest(found.ours.plain.split(), found.theirs.plain.split())
+    changes = [frozenset(pair) for pair in both if pair[0] != pair[1]]
+    if len(changes) != 1 or changes[0] in _SAME_PREPOSITIONS | _SAME_POINTERS:
+        return False
+    if changes[0] <= grammar.ROLES.keys():
+        classes = frozenset(map(grammar.ROLES.get, changes[0]))
+        before_name = any(
+            one.role != other.role and one.word in found.ours.names for one, other in found.terms()
+        )
+        return not before_name and found.ours.words.isdisjoint(_ROLES_AFTER.get(classes, ()))
+    return changes[0] <= _POINTERS or changes[0] <= _TENSES
+
+
+def _governed(reading: Reading, place: int, paired: set[int]) -> set[int]:
     """The next term; in `Why isn't my card working?`, where the subject comes between, any of the clause."""
     clause = reading.terms[place].clause
-    rest = [term for term in reading.terms[place + 1 :] if term.clause == clause]
+    rest = [at for at in sorted(paired) if at > place and reading.terms[at].clause == clause]
+    rest = [at for at in rest if reading.terms[at].written not in ("anymore", "automatically")]
     inverted = place == 0 and _INVERTED.match(reading.plain)
-    return {term.word for term in (rest if inverted else rest[:1])} or {""}
+    return set(rest if inverted else rest[:1]) or {-1}

@@ -8,7 +8,6 @@ from tailspan_gateway.cache.guard import grammar
 from tailspan_gateway.cache.guard.vocabulary import CAPITONYMS, NUMBERS
 
 _PLAIN_MARKS = str.maketrans("‘’´“”„«»", "'''" + '"' * 5)
-_QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'(\S(?:[^']*\S)?)'(?!\w)""")
 _TOKEN = re.compile(
     r"""
       (?<![\w)]) (?: [-+]?\.?\d | (?: --? | \+\+ | [@*&!] )[^\W\d] | (?<!\.)[./~]\w )
@@ -23,6 +22,11 @@ _TOKEN = re.compile(
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _WITH_UNIT = re.compile(r"([-+]?\d+(?:[.:]\d+)?)-?(kg|km|cm|mm|ml|mg|lbs?|oz|ft|[kmgt]b|(?<=-)[a-z]+)")
 _MERIDIEM = re.compile(r"(?<=\d)(?::00)? ?([ap])\.?m\b\.?", re.IGNORECASE)
+_HYPHEN = re.compile(
+    r"(?<=\d)-(?=[a-z]{3})|(?<=\b[A-Za-z])-(?=[a-z]{3})|(?<=\b\d\d)-(?=[a-z]{2}\b)"
+)  # 2-day, x-ray
+_DEBT = re.compile(r"(?<!\w)-([$€£¥])(?=\d)")
+_WITH = re.compile(r"\bw/(o\b)?(?= )")
 _DOTTED = re.compile(r"\b(?:[A-Z]\.){2,}")
 _TITLE = re.compile(r"\b(Dr|Mrs?|Ms|Prof|St)\.")
 _FULL_NAMES = {"JS": "JavaScript", "K8s": "Kubernetes", "NYC": "New York City", "Postgres": "PostgreSQL"}
@@ -34,14 +38,16 @@ class Tokens(NamedTuple):
     words: list[str]
     names: frozenset[str]  # the words that have a capital without starting a sentence
     spellings: dict[str, str]  # as written, the words in which each letter may count: MB, Mb, -r, Stevens
-    quotes: tuple[str, ...]
+
+
+def plain_marks(text: str) -> str:
+    return unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS)
 
 
 def tokenize(text: str) -> Tokens:
-    text = unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS)
-    quotes = tuple(sorted("".join(groups) for groups in _QUOTED.findall(text)))
-    text = _MERIDIEM.sub(lambda time: " a.m" if time[1] in "aA" else " pm", text)
-    text = _TITLE.sub(r"\1", text)
+    text = _MERIDIEM.sub(lambda time: " a.m" if time[1] in "aA" else " pm", plain_marks(text))
+    text = _HYPHEN.sub(" ", _TITLE.sub(r"\1", _DEBT.sub(r"\1 -", text)))
+    text = _WITH.sub(lambda short: "without" if short[1] else "with", text)
     text = _SHORT_NAME.sub(lambda name: _FULL_NAMES[name[0]], text)
     written = _TOKEN.findall(_DOTTED.sub(lambda letters: letters[0].replace(".", ""), text))
     shouting = len(written) > 3 and not any(token.islower() for token in written)
@@ -61,7 +67,7 @@ def tokenize(text: str) -> Tokens:
             spellings[parts[-1]] = token[-len(parts[-1]) :]
         words += parts
         previous = token
-    return Tokens(words, frozenset(names), spellings, quotes)
+    return Tokens(words, frozenset(names), spellings)
 
 
 def _is_name(token: str, previous: str) -> bool:

@@ -1,6 +1,7 @@
 """Everyday English words that mean the same, mean the opposite, or name a number, a time or a unit."""
 
 import re
+from functools import lru_cache
 
 import Stemmer
 
@@ -12,6 +13,7 @@ _BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ite|ed|ing)|is(?=e[sd]?$|ing$|ati
 _AMERICAN = {"our": "or", "is": "iz", "re": "er"}
 
 
+@lru_cache(8192)
 def stem(word: str) -> str:
     """Joins the forms of one word, but not `employer` with `employee`, nor `universe` with `university`."""
     if not word.isalpha():
@@ -26,32 +28,30 @@ def stem(word: str) -> str:
 _SYNONYMS = """
     change/modify/alter/edit/update/amend/adjust delete/remove/erase buy/purchase get/receive/obtain
     find/locate start/begin/commence end/finish fix/repair/resolve/solve/troubleshoot pick/choose/select
-    create/make/generate show/display/appear see/view/check help/assist/assistance must/need/require
+    create/make/generate show/display/appear see/view/check help/assist/assistance need/require/necessary
     cost/price/pricing fee/charge problem/issue/trouble/difficulty extra/additional think/believe
     allow/permit/let error/mistake wrong/incorrect correct/proper often/frequently big/large small/little
-    fast/quick/rapid easy/simple hard/difficult cheap/inexpensive near/nearby nearest/closest
-    biggest/largest fastest/quickest easiest/simplest bigger/larger faster/quicker maximum/max minimum/min
-    enable/activate/activation disable/deactivate accept/take decline/reject/refuse/deny book/reserve
-    booking/reservation cancel/cancellation/terminate verify/verification/confirm deliver/delivery
-    arrive/come/arrival pay/payment use/utilize/usage connect/link install/installation
-    setup/configure/configuration restart/reboot recover/retrieve/restore reply/respond answer/response
-    recommend/suggest/recommendation/suggestion calculate/compute/calculation convert/conversion
-    explain/explanation summarize/summary describe/description happen/occur increase/raise/boost
-    decrease/reduce/lower improve/enhance prevent/avoid keep/retain try/attempt contact/reach
-    include/contain work/function renew/renewal expire/expiry/expiration register/enroll/enrol
-    withdraw/withdrawal transfer/move refund/reimburse/reimbursement replace/replacement tip/advice
-    benefit/advantage drawback/disadvantage/downside symptom/sign main/primary/major/key kind/type/sort
+    fast/quick/rapid easy/simple hard/difficult cheap/inexpensive near/nearby nearest/closest biggest/largest
+    fastest/quickest easiest/simplest bigger/larger faster/quicker maximum/max minimum/min
+    enable/activate/activation disable/deactivate decline/reject/refuse/deny book/reserve booking/reservation
+    cancel/cancellation/terminate verify/verification/confirm deliver/delivery arrive/arrival pay/payment
+    use/utilize/usage connect/link install/installation setup/configure/configuration restart/reboot
+    recover/retrieve/restore reply/respond answer/response recommend/suggest/recommendation/suggestion
+    calculate/compute/calculation convert/conversion explain/explanation summarize/summary
+    describe/description happen/occur increase/raise/boost decrease/reduce/lower improve/enhance prevent/avoid
+    keep/retain try/attempt contact/reach include/contain renew/renewal expire/expiry/expiration
+    register/enroll/enrol withdraw/withdrawal transfer/move refund/reimburse/reimbursement replace/replacement
+    tip/advice benefit/advantage drawback/disadvantage/downside symptom/sign main/primary/major kind/type/sort
     app/application info/information/detail photo/picture/image movie/film car/automobile/vehicle
     phone/telephone/cellphone/smartphone tv/television pc/computer shop/store child/kid/children
     doctor/physician medicine/medication parcel/package bag/baggage/luggage trip/journey holiday/vacation
     abroad/overseas/internationally home/house item/product staff/employee company/firm boss/manager
-    person/people someone/somebody/anyone/anybody something/anything everyone/everybody all/every
-    site/website ad/advert/advertisement fridge/refrigerator bike/bicycle math/maths/mathematics
-    license/licence gray/grey program/programme catalog/catalogue tire/tyre not/no/never dollar/$/usd
-    euro/€/eur pound/£/gbp yen/¥/jpy percent/% plus/+ times/× kilometer/km kilogram/kg/kilo centimeter/cm
-    millimeter/mm milliliter/ml lb/lbs ounce/oz foot/feet/ft hour/hr/hrs minute/mins second/secs
-    gigabyte/gb megabyte/mb terabyte/tb january/jan february/feb august/aug september/sep/sept october/oct
-    november/nov december/dec
+    person/people someone/somebody/anyone/anybody something/anything everyone/everybody site/website
+    ad/advert/advertisement fridge/refrigerator bike/bicycle math/maths/mathematics license/licence gray/grey
+    program/programme catalog/catalogue tire/tyre not/no/never dollar/$/usd euro/€/eur pound/£/gbp yen/¥/jpy
+    percent/percentage/% plus/+ times/× kilometer/km kilogram/kg/kilo centimeter/cm millimeter/mm
+    milliliter/ml lb/lbs ounce/oz foot/feet/ft hour/hr/hrs minute/mins second/secs gigabyte/gb megabyte/mb
+    terabyte/tb january/jan february/feb august/aug september/sep/sept october/oct november/nov december/dec
 """
 _GROUPS = [group.split("/") for group in _SYNONYMS.split()]
 _SAME = {stem(word): stem(group[0]) for group in _GROUPS for word in group}
@@ -60,6 +60,10 @@ _SAME = {stem(word): stem(group[0]) for group in _GROUPS for word in group}
 def meaning(word: str) -> str:
     root = stem(word)
     return _SAME.get(root, root)
+
+
+def meanings(text: str) -> frozenset[str]:
+    return frozenset(map(meaning, text.split()))
 
 
 _OPPOSITES = """
@@ -92,9 +96,9 @@ SMALL_WORDS = NEGATIONS.union(
     map(
         meaning,
         words(
-            "he she him her his all each both either only must should out off up down over under above below "
-            "before after until since from between within during against than more less most least again "
-            "already"
+            "he she him her his all every each both either only must should out off up down over under "
+            "above below before after until since from between within during against than more less most "
+            "least again already"
         ),
     )
 )
@@ -135,10 +139,4 @@ UNITS = frozenset(
 # With a capital, each of these is something else.
 CAPITONYMS = words(
     "polish turkey china chile apple amazon jaguar mercury shell target bill nice reading rust swift"
-)
-# A question about wording: here a synonym or a plural is another question.
-ABOUT_WORDS = words(
-    "translate translation say spell spelling spelled spelt pronounce pronunciation grammar grammatical "
-    "grammatically proofread rewrite rephrase paraphrase letters syllables word words sentence phrase plural "
-    "rhyme rhymes anagram synonym synonyms antonym mean means meaning define definition repeat echo regex"
 )

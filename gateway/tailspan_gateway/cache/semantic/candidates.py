@@ -15,6 +15,7 @@ Neighbour = tuple[Question, float]
 HasAnswer = Callable[[str], bool]
 
 _LOWEST_COSINE = 0.5
+_LOWEST_FOR_SYNONYMS = 0.85  # below it, a listed synonym is too often meant in another sense
 _REVERSALS = ("swap", "opposite", "scope")  # of the nearest question, which no other makes up for
 _CONTENDERS = 5
 _VOTE_SHARPNESS = 20
@@ -85,7 +86,7 @@ def _margin(group: Group, scores: Mapping[Group, float], widest: float) -> float
 def _rewording(reading: Reading, neighbours: list[Neighbour], has_answer: HasAnswer) -> Neighbour | None:
     for question, cosine in neighbours:
         theirs = question.reading
-        possible = theirs.words == reading.words or theirs.plain == reading.plain
+        possible = cosine >= _LOWEST_FOR_SYNONYMS or theirs.words == reading.words
         if possible and has_answer(question.key) and strict_objection(reading, theirs) is None:
             return question, cosine
     return None

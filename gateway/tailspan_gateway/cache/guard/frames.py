@@ -1,0 +1,280 @@
+"""The many ways to put a request, each rewritten to one."""
+
+import re
+from collections.abc import Callable
+
+_ASK = r"(?:can|could|would|will(?= you please)) you(?: please| kindly| possibly| just)?"
+_WISH = r"(?:i|we) (?:really |just )?(?:want|need|would like|would love|wish|am trying|am looking)"
+_MODAL = r"(?:do|does|can|could|should|would|might|may)"
+_WH = r"(?=(?:what|which|who|why|when|where|how|if|whether)\b)"
+_GOOD = r"(?:best |right |correct |proper |good |recommended |most effective )?"
+_WAY = rf"{_GOOD}(?:way|ways|steps|process|procedure|method|approach|instructions)"
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_MONTH = "january|february|march|april|may_|june|july|august|september|october|november|december"
+_PERIOD = r"(?:minute|hour|day|night|week|month|year)"
+_START = r"(?:^|(?<=[.,;:!?] ))"
+_END = r"(?= [.?!,]|$)"
+_ANY = r"[^.,?]{1,60}?"
+_FEW = r"(?:[^ .,?]+ ){1,5}?"
+_BE = r"(?:am|is|are|was|were)"
+_ARTICLE = r"(?:an?|the|some|my|\d+)"
+_LEAD = rf"{_START}(?:please |(?:{_ASK}|{_WISH} you to) )?"
+
+Rewrite = str | Callable[[re.Match[str]], str]
+
+_COURTESY: tuple[tuple[str, Rewrite], ...] = (
+    (r"(?<!a )(?:thank you|(?:many )?thanks)(?: a lot| so much| in advance)?(?= [.,!?]|$)", ""),
+    (
+        _START
+        + r"(?:good (?:morning|afternoon|evening)|excuse me|(?:a )?quick (?:question|one)|question(?= :)|"
+        r"(?:hi|hey|hello)(?: there| team| all| guys)?|sorry(?: to bother you| if this is \w+)?(?: , "
+        r"but)?(?! for)|"
+        r"(?:i am )?(?:just )?curious(?= [,:])|just wondering(?= [,:])|out of curiosity|ugh|um+|hmm+|yo|"
+        r"well(?= ,)|"
+        r"help(?= [,!:])|by the way|btw|so|please)",
+        "",
+    ),
+    (
+        rf"(?<=[.,;:!?] )(?:{_ASK} (?:help|advise|explain|tell me)(?: me)?|"
+        r"(?:please )?(?:help|advise)(?: me)?|"
+        rf"any (?:ideas?|help(?: is| would be)?(?: appreciated)?)|do you know){_END}",
+        "",
+    ),
+    (rf"(?:lol|thx|tia|just curious|(?<=[.?!] )(?:please |pls )?explain){_END}", ""),
+    (
+        rf"(^(?:{_ASK} |please )?(?!i |how |what |is |do |can |why |my )[^.,?]+) for "
+        rf"me(?<!work for me){_END}",
+        r"\1",
+    ),
+    (r"you guys", "you"),
+)
+
+_FRONTING: tuple[tuple[str, Rewrite], ...] = (
+    (
+        r"^((?:in|on|at|for|by|with|without|using|during|after|before|if|while|as|from|"
+        r"when(?! (?:is|are|was|were|do|does|did|will|can|should)\b)) [^,.?]+) , ([^.?]+?)(?: [.?!])*$",
+        r"\2 \1 .",
+    ),
+    (
+        r"(explain|describe|tell me|show me) (stepwise|simply put|briefly|detailed) ([^.?]+?)(?: [.?!])*$",
+        r"\1 \3 \2",
+    ),
+)
+
+_REQUESTS: tuple[tuple[str, Rewrite], ...] = (
+    (r"(teach me|learn) to", r"\1 how to"),
+    (r"what would be(?= the| an?)", "what is"),
+    (
+        r"(?:walk|talk|guide|take) me through(?: how to| the (?:steps|process) (?:to|of|for))?",
+        "tell me how to",
+    ),
+    (r"(explain|describe) the way", r"\1 how"),
+    (
+        rf"(?:(?:{_ASK}|can (?:someone|anyone)|{_WISH} you to) )?(?:(?:tell|show|teach|remind) me|let me "
+        r"know|"
+        rf"help me (?:to )?understand|explain(?: to me)?|describe|clarify) {_WH}(\w+)",
+        r"\1",
+    ),
+    (
+        rf"(?:{_WISH} to (?:know|understand|find out|learn|figure out|work out)|"
+        r"(?:do you|does anyone|anyone)(?: happen to)? know|"
+        rf"(?:i (?:was |am )?)?(?:just )?wonder(?:ing)?|(?:do you have )?any (?:idea|clue)s?|i am curious|"
+        rf"i (?:do not know|am not sure|can not figure out)(?= how to)) {_WH}(\w+)",
+        r"\1",
+    ),
+    (r"(tips?|advice|instructions|ideas|guide|tutorial) (?:on|for|about) how to", r"\1 for"),
+    (
+        rf"{_LEAD}(?:tell me(?: about)?|let me know|explain(?: to me)?|describe|{_WISH} to know(?: about)?|"
+        r"help me (?:to )?understand|i need help understanding|(?:give|provide)(?: me)? an? "
+        r"(?:explanation|description|definition) of|define)",
+        "what",
+    ),
+    (rf"{_LEAD}(?:(?:give|show|provide)(?: me)? a list of(?: all)?|list(?: all)?|name(?! of| for))", "what"),
+    (
+        rf"{_LEAD}(?:give me|show me|show|display|(?:give|show|provide|share)(?= {_ARTICLE} | examples))",
+        "what",
+    ),
+    (rf"{_LEAD}help me(?: to)?(?= write| draft| plan| come up)", ""),
+    (r"i need help(?= writing| drafting| planning)", ""),
+    (rf"(?:{_ASK} )?help me(?: to| with)?|(?:i )?need (?:some )?help(?: to| with)?", "how i"),
+    (rf"{_START}(?:{_WISH}|need|want) to", "intending i"),
+    (rf"{_START}(?:{_ASK}|{_WISH} you to)", ""),
+    (rf"{_START}(?:i am )?looking for", "i need"),
+    (r"would (?:like|love)", "want"),
+    (rf"{_START}(?:i )?(?:need|want)(?= {_ARTICLE} )", "wanting"),
+    (rf"{_START}(write|make|create|find|draft|get|book|send|suggest|recommend|build) me", r"\1"),
+    (_START + r"(?:please )?(?:if|whether)(?= [^,]*$)", "is"),
+    (
+        rf"what (?:{_MODAL} (?:i|we) (?:need to |have to )?do|am i supposed to do|to do|now{_END})(?: about "
+        r"(?:it|this|that)| now)?",
+        "how i",
+    ),
+    (
+        rf"(?:what (?:is |are )?|{_START})(?:the |a |some )?{_WAY}"
+        r"(?: (?:do|should|can) i (?:take|follow))?(?: for me)? (?:to|for|of)",
+        "how i",
+    ),
+    (rf"how (?:{_MODAL} (?:i|we|one)(?: go about)?|to|i (?:can|do|should)|am i supposed to)", "how i"),
+    (r"where (?:do|can|should) i go to|where to", "where do i"),
+    (r"(learn|teach me|know) how i", r"\1 to"),
+    (r"would it be|will it be", "is it"),
+    (r"is it true that", "is"),
+    (rf"is it (?:ok|okay|alright|all right|fine|possible|allowed) for ({_FEW})to", r"can \1"),
+    (
+        r"is it (?:ok|okay|alright|all right|fine|acceptable) (?:to|if i)|is it (?:possible|allowed) to",
+        "can i",
+    ),
+    (r"is there (?:a|any) way(?: for me)? (?:to|i can)", "somehow can i"),
+    (r"is it (?:a good idea|advisable|wise) to", "should i"),
+    (r"can (?:i|you) safely", "is it safe to"),
+    (r"can (\w+) safely", r"is it safe for \1 to"),
+    (r"thank you", "thankyou"),
+    (r"is it (?:necessary|mandatory|required|compulsory)(?: for me)? to", "must i"),
+    (
+        rf"(?:{_BE}|(?:will|would)(?=(?: \S+){{1,3}} be (?:able|allowed))) "
+        rf"((?:[^ .,?]+ ){{0,4}}?)(?:be )?(?:able|allowed|permitted) to",
+        r"can \1",
+    ),
+    (rf"{_BE} ((?:[^ .,?]+ ){{0,3}}?)supposed to", r"should \1"),
+    (rf"(?:{_BE} )?(?:unable|not able) to", "can not"),
+    (r"without (?:having|needing) to", "without"),
+    (r"(do|does) not (?:have|need) to|need not|neednt", r"\1 unobliged"),
+    (r"(?:have|has|need|needs) to", "must"),
+    (r"needs? (\w+ing)(?= [.?])", r"must be \1"),
+    (rf"or not{_END}", ""),
+    (r"me(?<=can me)", "i"),
+)
+
+_QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
+    (r"what was the reason(?: that| why| for| behind)?", "why did"),
+    (r"what is the reason(?: that| why| for| behind)?|is there (?:a|any) reason(?: that| why| for)?", "why"),
+    (r"how come|for what reason", "why"),
+    (rf"what (?:is|are) (?:causing|making)|what (?:causes|makes)(?= {_ANY} (?:to|so) )|what makes", "why"),
+    (rf"what (?:caused|made)(?= {_ANY} (?:to|so|an?) )", "why did"),
+    (r"what (?:is|are) the (?:meaning|definition) of|what is meant by|what does it mean to", "what is"),
+    (rf"what (?:does|do) (?!it mean)({_ANY}) (?:mean|refer to)", r"what is \1"),
+    (rf"{_START}what ({_ANY}) means{_END}", r"what is \1"),
+    (r"(?:at )?what time(?= (?:do|does|did|will|should|can|is (?!it))\b)", "when"),
+    (r"when(?= (?:is|was) (?:\S+ ){1,5}(?:time|deadline|date|season|age)\b)", "what"),
+    (r"(?:in|at) (what|which) (year|age|temperature)", r"what \2"),
+    (r"(which|what) ones?(?= is| are| has| should| do| would)", r"\1"),
+    (r"how much time|what is the (?:duration|length of time) of", "how long"),
+    (r"how long (.{0,80}?) ?(?:takes?|lasts?(?= [.?]|$))(?<=take)", r"how long \1"),
+    (r"how much (?:is it|is|are|(?:does|do|will|would) it cost)", "what cost"),
+    (r"how much (.{1,80}?) costs?", r"what cost \1"),
+    (r"what (?:does|do|will|would) (.{1,80}?) cost", r"what cost \1"),
+    (r"what is the (?:total )?number of", "how many"),
+    (rf"how far (?:away )?is (?!it )({_ANY}) from", r"how far is \1 and"),
+    (r"how (?:tall|high)(?= is| are)", "what height"),
+    (r"how deep(?= is| are)", "what depth"),
+    (r"how (?:big|large)", "what size"),
+    (rf"what is the name (?:of|for) ({_ANY}){_END}", r"what is \1 called"),
+    (rf"what (is|are|was) (?:used )?({_ANY}) (?:used )?for{_END}", r"what \1 the purpose of \2"),
+    (rf"what do (?:we|you|people|i) use ({_ANY}) for{_END}", r"what is the purpose of \1"),
+    (rf"what (?:effects?|impact) (do|does|did|can|will) ({_ANY}) have on", r"how \1 \2 affect"),
+    (
+        rf"how (?:(?:do|does|is|are) )?({_ANY}) (?:differs?|different) (?:from|to|than)",
+        r"what difference \1 and",
+    ),
+    (rf"how (?:(?:do|are) )?({_ANY} and {_ANY}) (?:differ|different){_END}", r"what difference \1"),
+    (
+        rf"^({_ANY}) (?:vs|versus)(?: \.)? ({_ANY}) [:,] what (?:is )?the difference",
+        r"what difference \1 and \2",
+    ),
+    (r"differences? between", "difference"),
+    (rf"(compare {_ANY}) (?:with|to|vs|versus|against)", r"\1 and"),
+    (r"(what is .{1,60}?) like(?= (?:in|at|on|today|tomorrow)\b)", r"\1"),
+    (rf"(where {_ANY}) (?:located|situated|found)", r"\1"),
+    (rf"(where {_ANY}) from{_END}(?<!come from)", lambda found: found[0] if " is " in found[0] else found[1]),
+    (rf"where (?:does|do|did) ({_ANY}) (?:come from|originate(?: from)?)", r"what is the origin of \1"),
+    (r"how long (?:until|before)", "how long"),
+    (r"(do|does) (\w+) (?:offer|provide)", r"\1 \2 have"),
+    (r"(how i) (?:tell|know)(?= if| whether| when)", r"\1 know"),
+)
+
+_CLAUSES: tuple[tuple[str, Rewrite], ...] = (
+    (
+        r"with no|(?:if|when) (?:i|you|they) (?:do not have|have no)|so (?:that )?(?:it|they) "
+        r"(?:do|does|will) not",
+        "without",
+    ),
+    (r"i (?:can|do) not remember(?= my)", "i forgot"),
+    (
+        rf"(?:stop|keep|prevent)s? ({_FEW})from(?= \w+ing\b)|stop ((?:my|the|an?) {_FEW})(?=\w+ing\b)",
+        r"prevent \1\2",
+    ),
+    (rf"(?:get|make) ((?:my|the|an?) {_FEW})(?:to )?stop", r"prevent \1"),
+    (r"get (.{1,40}?) (?:out of|off of|off)(?= \w)", r"remove \1 from"),
+    (
+        r"(?:get|gets|getting) (?=[a-z]{3,}ed\b|paid|sent|stolen|lost|stuck|broken|built|hit|told)(\w+)",
+        r"be \1",
+    ),
+    (r"got (?=[a-z]{3,}ed\b|stolen|stuck|lost)(\w+)", r"was \1"),
+    (rf"(?:get|have) ({_ARTICLE} {_FEW})(\w{{3,}}ed)", r"\1 be \2"),
+    (
+        r"(?:is|are|am)((?: \S+){1,4}?) going to(?= [a-z]+(?<!\bthe)(?<!\bmy) (?:[.?]|the|an?|my|me))",
+        r"will\1",
+    ),
+    (r"(?:is|are|am)((?: \S+){0,4}?) going to(?= be | get | have )", r"will\1"),
+    (r"if (\w+) were to", r"if \1"),
+    (r"(without|avoid) (?:using|the use of)", r"\1"),
+    (r"((?:stop|forg[eo]t|remember|regret)\w*) to", r"\1 undone to"),
+    (r"(?:that|which|who) (?:has|have|contains?)(?! been| not| \w+ed\b)", "with"),
+    (r"(?<!only )once(?= (?:i|you|it|they|my|the|we)\b)", "thereafter"),
+    (r"since(?= (?:i am|it is|this is)\b)", "because"),
+    (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d+)\b)", "only"),
+    (r"(?:am|is|are) about to", "will"),
+    (r"(my \w+) (?:refuses|is refusing) to", r"\1 will not"),
+    (r"that (?:is|are)(?= in| on| at)", ""),
+    (rf"(?<!to )use ((?!it |them ){_FEW})to ((?!the |an? |my )[^.,?]+?){_END}", r"\2 with \1"),
+    (
+        r"(should|could|would|might|must) ((?:i |you |we )?)have(?= \w+(?:ed|en|id|ght|one|ade|nt)\b)",
+        r"\1 \2had",
+    ),
+    (r"non (\w+)", r"non\1"),
+    (r"(my|your|our|their) own", r"\1"),
+    (r"(what (?:is|are)) all(?= the)", r"\1"),
+    (r"(the|what are|some) different(?= \w+s\b)", r"\1"),
+    (r"(what|which) (?:kinds?|types?|sorts?) of", r"\1"),
+    (r"right(?= after| before)", "immediately"),
+)
+
+_AMOUNTS: tuple[tuple[str, Rewrite], ...] = (
+    (r"(chapter|season|episode|part|act|volume) (?:one|1)", r"first \1"),
+    (r"(\d+) ?(?:x|by) ?(\d+)", r"\1x\2"),
+    (r"(?:just|only) (?:one|1)(?= (?!of)\w)", "1"),
+    (rf"(?:the )?{_DAY} (?:of )?({_MONTH})", r"\2 \1"),
+    (rf"({_MONTH}) (?:the )?{_DAY}", r"\1 \2"),
+    (rf"(?:per|each|every(?: single)?) ({_PERIOD})", r"per \1"),
+    (r"(week|month|year|hour)ly", r"per \1"),
+    (
+        r"(new|old|which|another|get|this|that|other|use|avoid|make|need|create|buy|write) "
+        r"ones?(?= [.,?!]|$)",
+        r"\1 it",
+    ),
+    (r"an? single|one", "1"),
+    (r"([$€£¥]) (\d+)k", r"\1 \g<2>000"),
+    (r"(\d\d+)k", r"\g<1>000"),
+    (r"([$€£¥]) (\S+)", r"\2 \1"),
+    (r"(?:° |degrees )(?:f|fahrenheit)", "fahrenheit"),
+    (r"(?:° |degrees )(?:c|celsius)", "celsius"),
+    (r"(?<=\d )min", "minutes"),
+    (r"(?:number )?# (?=\S*\d)(\S+)|number (?=\S*\d)(\S+)", r"\1\2"),
+    (r"(?:less|fewer) than(?= \d)", "under"),
+    (r"(?:more|greater) than(?= \d)", "over"),
+    (r"(?<=i am )(\d+) years old|(?:the )?age (?:of )?(\d+)", r"\1\2"),
+)
+
+# In order, on lower-case words with single spaces between them.
+_FRAMES = tuple(
+    (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), rewrite)
+    for pattern, rewrite in (*_COURTESY, *_FRONTING, *_REQUESTS, *_QUESTIONS, *_CLAUSES, *_AMOUNTS)
+)
+
+
+def reframed(sentence: str) -> str:
+    for pattern, rewrite in _FRAMES:
+        sentence, changes = pattern.subn(rewrite, sentence)
+        if changes:
+            sentence = " ".join(sentence.split()).lstrip(".,:! ")
+    return sentence

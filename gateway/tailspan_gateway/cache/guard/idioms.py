@@ -1,0 +1,146 @@
+"""Set phrases, short forms and phrasal verbs, each read as the plain word that it stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tailspan_gateway.cache.guard import grammar
+from tailspan_gateway.cache.guard.vocabulary import stem
+
+_SET_PHRASES = """
+    u>you ur>your r>are thru>through til>until till>until tho> recieve>receive adress>address
+    seperate>separate b4>before abt>about btwn>between bc>because cuz>because ppl>people whilst>while upon>on
+    toward>towards amongst>among in_order_to>to so_that_i_can>to so_i_can>to so_as_to>to prior_to>before
+    ahead_of>before due_to>because_of owing_to>because_of even_though>although as_well_as>and along_with>with
+    together_with>with rather_than>instead_of in_place_of>instead_of other_than>besides apart_from>besides
+    aside_from>besides every_time>whenever each_time>whenever any_time_i>whenever_i as_soon_as>once in_case>if
+    in_the_event_of>if by_means_of>using by_using>using with_the_help_of>using in_terms_of>regarding
+    with_regard_to>regarding close_to>near next_to>beside inside_of>inside outside_of>outside off_of>off
+    made_out_of>made_from made_of>made_from all_of>all both_of>both compared_to>vs compared_with>vs
+    no_longer>not_anymore any_more>anymore any_longer>anymore no_one>nobody at_all> all_about>about
+    one_another>mutually each_other>mutually a_few>several a_couple_of>several a_little>somewhat
+    a_bit>somewhat a_lot_of>lots lots_of>lots a_lot>lots two_times>twice 2_times>twice 1_time>once
+    more_than_one>multiple right_now>now at_the_moment>now at_present>now these_days>nowadays
+    right_away>immediately straight_away>immediately at_the_same_time>simultaneously at_once>simultaneously
+    all_the_time>constantly all_the_way>completely by_accident>accidentally by_mistake>accidentally
+    on_purpose>deliberately by_hand>manually on_my_own>myself by_myself>myself on_its_own>itself
+    by_itself>itself for_free>free free_of_charge>free for_good>permanently in_advance>beforehand
+    ahead_of_time>beforehand on_average>average in_general>generally step_by_step>stepwise in_detail>detailed
+    around_the_world>worldwide in_simple_terms>simply_put in_simple_words>simply_put
+    in_plain_english>simply_put in_plain_language>simply_put in_plain_terms>simply_put
+    in_simple_language>simply_put in_layman_'s_terms>simply_put daily>per_day annual>per_year
+    annually>per_year per_annum>per_year nightly>per_night per_cent>percent more_quickly>faster
+    more_slowly>slower least_expensive>cheapest less_expensive>cheaper point_of_view>perspective
+    known_as>called regarded_as>considered referred_to_as>called customer_service>support
+    customer_support>support customer_care>support mobile_phone>phone cell_phone>phone
+    opening_times>opening_hours business_hours>opening_hours operating_hours>opening_hours
+    hours_of_operation>opening_hours money_back>refund text_message>text hard_disk>hard_drive
+    air_conditioner>ac air_conditioning>ac two_factor_authentication>2fa 2_factor_authentication>2fa
+    artificial_intelligence>ai machine_learning>ml operating_system>os date_of_birth>birthdate
+    pros_and_cons>advantages_and_disadvantages signs_and_symptoms>symptoms pay_raise>raise pay_rise>raise
+    united_states_of_america>usa united_states>usa united_kingdom>uk european_union>eu world_war_ii>ww2
+    world_war_2>ww2 second_world_war>ww2 wwii>ww2 world_war_i>ww1 world_war_1>ww1 first_world_war>ww1 wwi>ww1
+    microsoft_excel>excel ms_excel>excel microsoft_word>word ms_word>word microsoft_teams>teams ms_teams>teams
+    microsoft_outlook>outlook google_chrome>chrome adobe_photoshop>photoshop visual_studio_code>vscode
+    vs_code>vscode e_mail>email e_mails>emails wi_fi>wifi web_site>website shipping>delivery
+    the_following>this résumé>resume café>cafe most_recent>latest someone_else>another_person
+    somebody_else>another_person any_time>anytime at_any_time>anytime in_what_way>how in_what_ways>how
+    at_what_point>when on_what_date>when not_available>unavailable over_to>to similar_to>like
+    vacuum_cleaner>vacuum academy_awards>oscars all_night_long>all_night all_day_long>all_day
+    more_healthy>healthier more_easily>easier less_healthy>unhealthier academy_award>oscar fourth>4th
+    fifth>5th sixth>6th seventh>7th eighth>8th ninth>9th tenth>10th thanks_in_advance>thanks
+    thank_you_in_advance>thanks
+"""
+# The first word may take any of its forms. A `+` lets the object come before the particle.
+_PHRASAL_VERBS = """
+    turn+on>enable switch+on>enable turn+off>disable switch+off>disable shut+down>shutdown log_in>login
+    sign_in>login log_on>login log_into>login_to sign_into>login_to log+out>logout sign+out>logout
+    log_off>logout sign_up>register set+up>setup back+up>backup top+up>topup look+up>lookup pick+up>pickup
+    get_in_touch_with>contact get_in_contact_with>contact reach_out_to>contact get_hold_of>contact
+    speak_to>talk speak_with>talk talk_to>talk talk_with>talk chat_to>talk chat_with>talk ship_to>deliver_to
+    get_rid_of>delete figure_out>determine find_out>find show_up>appear turn_up>appear fill+in>fill
+    fill+out>fill come_up_with>suggest think_up>suggest think_of>suggest put_together>create take_place>happen
+    deal_with>handle cope_with>handle go_up>rise go_down>fall throw_up>vomit throw+away>discard
+    throw+out>discard hook+up>connect get_started_with>start get_started>start come_back>return
+    send+back>return pay+back>repay carry_out>perform lead_to>cause result_in>cause bring_about>cause
+    give_up>quit cut_down_on>reduce cut_back_on>reduce get_over>overcome look_after>tend take_care_of>tend
+    care_for>tend look_for>seek search_for>seek ask_for>request hold_on_to>keep sum_up>summarize
+    make_sure>ensure turn_into>become turn_out>become come_out>release end_up>go work_out>calculate
+    come_down>fall get_better>improve go_back>return take+out>remove hang+up>hang freeze_up>freeze
+    swap+out>swap look_out_for>seek go_over>exceed appeal_against>appeal go_well>go come_from>originate_from
+    eat+up>eat fix+up>fix lock+up>lock cut+up>cut chop+up>chop mix+up>confuse wrap+up>finish try+out>try
+    test+out>test help+out>help send+out>send sort+out>fix wash+out>wash rinse+out>rinse warm+up>warmup
+    meet_up>meet use+up>exhaust write+down>record turn+into>convert_into speed+up>accelerate
+    consist_of>contain count_as>considered qualify_for>eligible_for go_to_sleep>sleep go_bad>spoil
+    go_off>go_off get_into>enter go_into>enter come_into>enter open+up>open print+out>print clean+up>clean
+    patch+up>patch zip+up>zip start+up>start boot_up>boot calm+down>calm write+up>write list_out>list
+    check_up_on>check heat+up>heat cool+down>cool slow+down>slow save_up>save build_up>build clear+out>clear
+    split+up>split free+up>free tidy+up>tidy round_off>round make_use_of>use keep_track_of>track keep_on>keep
+    take_part_in>participate_in make_a_complaint>complain
+"""
+_LONGEST_OBJECT = 5
+
+
+class Word(NamedTuple):
+    text: str
+    written: str  # the word whose ending shows its tense or number
+
+
+class _Idiom(NamedTuple):
+    rest: list[str]
+    separable: bool
+    plain: list[str]
+
+
+def _by_first_word(table: str, *, inflected: bool) -> dict[str, list[_Idiom]]:
+    idioms = defaultdict(list)
+    for phrase, plain in (entry.split(">") for entry in table.split()):
+        first, *rest = phrase.replace("+", "_").split("_")
+        idiom = _Idiom(rest, "+" in phrase, plain.replace("_", " ").split())
+        idioms[stem(first) if inflected else first].append(idiom)
+    return {first: sorted(own, key=lambda idiom: -len(idiom.rest)) for first, own in idioms.items()}
+
+
+_PHRASES = _by_first_word(_SET_PHRASES, inflected=False)
+_VERBS = _by_first_word(_PHRASAL_VERBS, inflected=True)
+
+
+def without_set_phrases(words: list[str]) -> list[str]:
+    return [word.text for word in _replaced(words, [_PHRASES.get(word) for word in words])]
+
+
+def without_phrasal_verbs(words: list[str]) -> list[Word]:
+    return list(_replaced(words, [_VERBS.get(stem(word)) for word in words]))
+
+
+def _replaced(words: list[str], idioms: list[list[_Idiom] | None]) -> Iterator[Word]:
+    left: list[str | None] = list(words)
+    for start, word in enumerate(left):
+        if word is None:
+            continue
+        for idiom in idioms[start] or ():
+            if (at := _place_of_rest(idiom, words, start + 1)) is not None:
+                left[at : at + len(idiom.rest)] = [None] * len(idiom.rest)
+                yield from (Word(plain, word) for plain in idiom.plain[:1])
+                if at > start + 1 and idiom.plain[1:]:
+                    left[at] = idiom.plain[1]
+                else:
+                    yield from (Word(plain, plain) for plain in idiom.plain[1:])
+                break
+        else:
+            yield Word(word, word)
+
+
+def _place_of_rest(idiom: _Idiom, words: list[str], start: int) -> int | None:
+    if words[start : start + len(idiom.rest)] == idiom.rest:
+        return start
+    for at in range(start, min(start + _LONGEST_OBJECT + 1, len(words))) if idiom.separable else ():
+        if words[at] == idiom.rest[0]:
+            following = words[at + 1] if at + 1 < len(words) else "."
+            ends = (
+                following in grammar.BREAKS or following in grammar.ROLES or following in grammar.CONJUNCTIONS
+            )
+            return at if ends or words[at] not in ("on", "in", "off") else None
+        if words[at] in grammar.BREAKS or words[at] in grammar.ROLES:
+            break
+    return None

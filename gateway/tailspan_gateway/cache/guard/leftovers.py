@@ -1,0 +1,126 @@
+"""Whether a word that only one of two texts has says anything."""
+
+from tailspan_gateway.cache.guard import grammar, vocabulary
+from tailspan_gateway.cache.guard.alignment import Alignment
+from tailspan_gateway.cache.guard.parser import Term
+from tailspan_gateway.cache.guard.reading import is_number
+from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
+
+_IDLE = meanings(
+    "very quite truly ever together several available thing stuff people now existing current term word "
+    "phrase expression concept verb sized itself specifically successfully originally one along too mine "
+    "oops"
+)
+# These lean on the word after them: `make a claim`, `go stale`. But `give a gift` is not `get a gift`.
+_LIGHT_VERBS = meanings(
+    "get make give go come use take put done doing become look serve perform provide offer contain happen "
+    "cause try manage want like located lie feel tend place play hold belong apply know considered"
+)
+_REQUESTS = meanings("write create suggest find give draft need explain show")
+# Each of these only names what a word beside it already is: `a CSV file`, `how much money`.
+_IMPLIED_BY = {
+    meaning(word): meanings(beside)
+    for word, beside in {
+        "file": "csv pdf json xml zip excel log",
+        "format": "csv pdf json xml apa mla",
+        "document": "pdf word",
+        "form": "plural singular tense",
+        "code": "error status",
+        "money": "much",
+        "city": "capital",
+        "baby": "newborn old",
+        "degree": "celsius fahrenheit",
+        "time": "first enough",
+        "number": "count limit",
+        "pair": "boots shoes jeans headphones glasses",
+        "way": "efficient formal polite simple easy quick safe",
+        "new": "create add generate open",
+        "already": "exist",
+        "work": "best",
+    }.items()
+}
+# Each of these says no more than one of the plain prepositions beside it.
+_PLAIN_FOR = {
+    meaning(word): grammar.words(plain)
+    for word, plain in {
+        "inside": "in",
+        "within": "in",
+        "over": "by via through during for",
+        "across": "in",
+        "around": "through",
+        "against": "from",
+        "alongside": "with",
+    }.items()
+}
+_EACH = meanings("1 per single each")
+_NEED, _KEEP = meaning("need"), meaning("keep")
+
+
+def has_other_words(found: Alignment) -> bool:
+    if not found.pairs:
+        return True
+    ours, theirs = (
+        {_gap(side, place): _kind(side, place) for place in side.our_rest} for side in _sides(found)
+    )
+    if any(_kind(side, place) == "content" for side in _sides(found) for place in side.our_rest):
+        return True
+    # Two words that could each be left out may still stand against each other: `per person`, `per bag`.
+    shared = set(ours.values()) & set(theirs.values())
+    return bool(shared & {"light", "repeat"}) or any(
+        "implied" not in (ours[gap], theirs[gap]) for gap in ours.keys() & theirs.keys()
+    )
+
+
+def _sides(found: Alignment) -> tuple[Alignment, Alignment]:
+    return found, found.reversed()
+
+
+def _gap(found: Alignment, place: int) -> frozenset[str]:
+    """Where it stands, by the paired terms just before it."""
+    before = [(here, there) for here, there in found.pairs if here < place][-1:]
+    return frozenset(
+        word
+        for here, there in before
+        for word in (found.ours.terms[here].word, found.theirs.terms[there].word)
+    )
+
+
+def _kind(found: Alignment, place: int) -> str:
+    ours, theirs = found.ours, found.theirs
+    term = ours.terms[place]
+    if _is_implied(found, place):
+        return "implied"
+    if is_number(term.word) or term.word in vocabulary.NEGATIONS or term.word in ours.names - theirs.words:
+        return "content"
+    if term.word in _IDLE:
+        return "idle"
+    opens_a_request = place == 0 and term.word in _REQUESTS and ours.asks <= {"what"}
+    goes_on = term.word == _KEEP and any(
+        after.written.endswith("ing") for after in ours.terms[place + 1 : place + 2]
+    )
+    if term.word in _LIGHT_VERBS or opens_a_request or goes_on:
+        return "light"
+    return "repeat" if term.word in theirs.words else "content"
+
+
+def _is_implied(found: Alignment, place: int) -> bool:
+    ours, theirs = found.ours, found.theirs
+    term = ours.terms[place]
+    beside = {near.word for near in ours.terms[max(place - 1, 0) : place + 2]}
+    if not beside.isdisjoint(_IMPLIED_BY.get(term.word, ())):
+        return True
+    if term.word == _NEED:
+        return not theirs.marks.isdisjoint(("must", "wanting"))
+    if term.written == "because":
+        return "but" not in theirs.marks - ours.marks
+    if term.written == "thereafter":
+        return any(other.link == "if" for other in theirs.terms)
+    following = next((theirs.terms[there] for here, there in found.pairs if here == place + 1), None)
+    return following is not None and _is_said_by(term, following)
+
+
+def _is_said_by(term: Term, following: Term) -> bool:
+    """By the form words in front of `following`, which is the other text's next term."""
+    if term.word in _EACH:
+        return following.article == "a"
+    return following.role in _PLAIN_FOR.get(term.word, ()) and not is_number(following.word)

@@ -1,0 +1,204 @@
+"""A sentence as its terms: the words that carry meaning, each with the form words that place it."""
+
+import re
+import sys
+from typing import NamedTuple
+
+from tailspan_gateway.cache.guard import grammar, vocabulary
+from tailspan_gateway.cache.guard.idioms import Word
+from tailspan_gateway.cache.guard.vocabulary import meaning
+
+# Mass nouns count as plurals, since `luggage` stands for `bags`.
+_PLURAL = re.compile(r"[^su]s$|^(?:people|children|feet|info|information|luggage|baggage|staff)$")
+_NOT_ADVERBS = re.compile(r"(?:p|fami|a|ear|friend|^.{1,2})ly$")
+_NOT_PAST = grammar.words(
+    "need speed feed seed red bed shed weed bleed breed embed hundred indeed proceed exceed succeed"
+)
+_UNCHANGED_PASTS = grammar.words("put set cut hit hurt shut split spread read run")
+_TIMES = vocabulary.PERIODS | vocabulary.DATES
+_MARKS = {
+    **dict.fromkeys(("can", "could"), "can"),
+    **dict.fromkeys(("may", "might"), "may"),
+    **dict.fromkeys(("am", "is", "are"), "present"),
+    **dict.fromkeys(("should", "shall"), "should"),
+    **dict.fromkeys(("but", "although", "though"), "but"),
+    **dict.fromkeys(("do", "does", "did"), "do"),
+    **{
+        word: word
+        for word in grammar.words("myself must will would still yet being then or somehow intending wanting")
+    },
+}
+_AUXILIARIES = grammar.AUXILIARIES | {"should", "must", "be", "been", "being"}
+_OPENS_A_CLAUSE = _AUXILIARIES.union(grammar.PERSONS, grammar.QUESTION_WORDS, grammar.OWNERS, ("it",))
+# Prepositions that always count, and so are terms.
+_RELATIONS = grammar.words(
+    "before after until since without within inside outside over under above below near between against than "
+    "instead besides except behind across around because per"
+)
+_KNOWING = vocabulary.meanings("know find check determine tell ask decide show explain")
+_ARTICLES = {"a": "a", "an": "a", "the": "the", "this": "this", "these": "this", "those": "this"}
+
+
+class Term(NamedTuple):
+    word: str  # its meaning
+    written: str
+    role: str  # the preposition before it
+    link: (
+        str  # what joins it to the term before: nothing, a form word, `the` for a determiner, `be` for a verb
+    )
+    article: str  # or its owner
+    person: str  # the pronoun before it
+    followed_by: str  # the pronoun after it, with any preposition
+    plural: bool  # or a verb that ends like one
+    voice: str  # `passive`, `participle` where it may be a past tense or an adjective, or nothing
+    clause: int
+
+
+def is_adverb(written: str) -> bool:
+    return written.endswith("ly") and not _NOT_ADVERBS.search(written)
+
+
+class Parser:
+    """Walks the words once. Form words set the state that the next term takes."""
+
+    def __init__(self, words: list[Word]) -> None:
+        self.terms: list[Term] = []
+        self.asks: set[str] = set()
+        self.persons: list[str] = []
+        self.marks: set[str] = set()
+        self.past_clauses: set[int] = set()
+        self.perfect_clauses: set[int] = set()  # those that may or may not be about the past
+        self._role = self._link = self._article = self._person = ""
+        self._clause = 0
+        self._opening = True  # nothing but fillers has come in this clause
+        self._auxiliary = ""
+        for word, following in zip(words, [*(word.text for word in words[1:]), "."], strict=False):
+            self._take(word, following)
+
+    def _take(self, word: Word, following: str) -> None:
+        text = word.text
+        if text in _MARKS:
+            self.marks.add(_MARKS[text])
+        if text in grammar.BREAKS or text in grammar.CONJUNCTIONS or self._is_conjunction(text, following):
+            self._start_clause(text, following)
+        elif text in _AUXILIARIES:
+            self._take_auxiliary(text)
+        elif text in grammar.QUESTION_WORDS:
+            self._take_question_word(text)
+        elif text in grammar.PERSONS:
+            self._take_pronoun(text)
+        elif text in grammar.ROLES:
+            self._take_preposition(word, following)
+        elif text in grammar.OWNERS or text in grammar.DETERMINERS or text == "'s":
+            self._take_determiner(word, following)
+        elif text in grammar.FILLERS or text in _MARKS:
+            if text not in ("it", "there"):
+                return
+            self._link = self._link or "be"
+        else:
+            self._add_term(word)
+        self._opening = text in grammar.BREAKS or (
+            text in ("and", "but") and following in grammar.QUESTION_WORDS
+        )
+
+    def _is_conjunction(self, text: str, following: str) -> bool:
+        asks = following in _AUXILIARIES or following in grammar.BREAKS or following == "to"
+        if text not in ("when", "where") or self._after_knowing():
+            return False
+        return bool(self.terms and not self._opening) or (text == "when" and not asks)
+
+    def _after_knowing(self) -> bool:
+        return bool(self.terms) and not self._link and self.terms[-1].word in _KNOWING
+
+    def _start_clause(self, text: str, following: str) -> None:
+        self._link = grammar.CONJUNCTIONS.get(text, "." if text in grammar.BREAKS else "if")
+        self._role = self._article = self._person = ""
+        self._clause += self._link not in ("and", "or") or following in _OPENS_A_CLAUSE
+        self._auxiliary = self._auxiliary if self._link in ("and", "or") else ""
+
+    def _take_auxiliary(self, text: str) -> None:
+        if self._opening and not self.asks and text not in ("be", "been", "being"):
+            self.asks.add("whether")
+        if text in ("was", "were", "did", "had"):
+            self.past_clauses.add(self._clause)
+        elif text == "been":
+            self.perfect_clauses.add(self._clause)
+            self.marks.add("perfect")
+        if text in ("do", "does", "did") and self.asks & {"what", "who"}:
+            self.marks.add("object")
+        self._auxiliary = "be" if text in grammar.PASSIVE_AUXILIARIES else text
+        self._link = self._link or "be"
+
+    def _take_question_word(self, text: str) -> None:
+        if (
+            self._opening
+            or self._after_knowing()
+            or not (text in ("which", "who", "whose") or (text == "what" and self.asks))
+        ):
+            self.asks.add(grammar.QUESTION_WORDS[text])
+        self._link = self._link or "be"
+        self._role = ""
+
+    def _take_pronoun(self, text: str) -> None:
+        person = grammar.PERSONS[text]
+        self.persons.append(person)
+        is_object = text in ("me", "us", "him", "them") or (
+            text == "you" and self._link in ("", self._role) and not self._person
+        )
+        if is_object and self.terms:
+            self.terms[-1] = self.terms[-1]._replace(followed_by=f"{self._role} {person}".strip())
+        else:
+            self._person = person
+        self._role, self._link = "", self._link if self._link in ("if", "and", "or", "but", ".") else "be"
+
+    def _take_preposition(self, word: Word, following: str) -> None:
+        if word.text in ("on", "in") and following in grammar.BREAKS and self.asks != {"what"}:
+            self._add_term(word)
+        elif following in grammar.BREAKS or following in grammar.ROLES:
+            self.marks.add("agent" if word.text == "by" else "object")
+        elif not (self._role and self._article):  # `to an in-person visit`
+            self._role = word.text
+            self._link = self._link if self._link in ("if", "and", "or", "but", ".") else word.text
+
+    def _take_determiner(self, word: Word, following: str) -> None:
+        if word.text == "this" and meaning(following) in _TIMES:
+            self._add_term(word)
+            return
+        if word.text in grammar.OWNERS:
+            self.persons.append(grammar.OWNERS[word.text])
+        self._article = grammar.OWNERS.get(word.text) or _ARTICLES.get(word.text, "")
+        self._link = "'s" if word.text == "'s" else self._link or ("be" if word.text == "that" else "the")
+
+    def _add_term(self, word: Word) -> None:
+        written = word.written
+        if word.text in ("need", "needs", "needed", "require", "requires", "required", "necessary"):
+            self.marks.add("must")
+        relates = word.text in _RELATIONS
+        self._link = self._link or ("be" if relates else "")
+        place = (self._role, self._link, self._article, self._person, "", _PLURAL.search(written) is not None)
+        names = sys.intern(meaning(word.text)), sys.intern(written)
+        self.terms.append(Term(*names, *place, self._voice(written), self._clause))
+        if not (is_adverb(written) and self._person):  # in `I permanently delete`, the verb keeps its subject
+            self._role = self._article = self._person = ""
+            self._link = "be" if relates else ""
+
+    def _is_relative(self) -> bool:
+        """`the playlist I deleted` is `the deleted playlist`."""
+        return bool(self._person and self.terms) and self.terms[-1].clause == self._clause
+
+    def _voice(self, written: str) -> str:
+        if written in _UNCHANGED_PASTS and self._link == "be" and self._auxiliary == "be":
+            return "passive"
+        if written not in grammar.IRREGULAR_PASTS and (not written.endswith("ed") or written in _NOT_PAST):
+            return ""
+        if self._article or self._role or self._link == "'s":  # `a stolen card`
+            return "participle"
+        is_plainly_past = (
+            not self._auxiliary and (self._person or self._clause == 0) and not self._is_relative()
+        )
+        if self._auxiliary == "be" and written != "got":
+            return "passive"
+        if self._auxiliary in ("have", "has"):
+            self.marks.add("perfect")
+        (self.past_clauses if is_plainly_past else self.perfect_clauses).add(self._clause)
+        return "participle"

@@ -1,0 +1,47 @@
+"""The parts of a text in which every word counts: quotations, formulas, and words that are asked about."""
+
+import re
+
+from tailspan_gateway.cache.guard import grammar
+from tailspan_gateway.cache.guard.tokens import plain_marks, tokenize
+
+_QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'(\S(?:[^']*\S)?)'(?!\w)""")
+_OPERATOR = re.compile(r"[=<>+*/^]+")
+_EDITING = (
+    r"translat\w+|proofread|rewrite|rephrase|reword|paraphrase|correct|grammar|grammatical\w*|sentence|"
+    r"phrase|"
+    r"punctuat\w+|repeat|echo|this|following"
+)
+_LABEL = r"(?:the (?:\w+ )?(?:word|phrase|term|verb|noun|name|sentence|expression|idiom) )?"
+_END = r"(?= (?:in|into|to) \w+(?: for me)?(?: ,)?(?: please)?(?: [.?!]|$))"
+_ASKED_ABOUT = re.compile(
+    rf"\b(?:{_EDITING})\b[^:]{{0,80}} : (.+)"
+    r"|\b(?:translate|translation (?:of|for)|(?:you|i|to|one) say) "
+    rf"{_LABEL}(?!this |the following |my )(.+){_END}"
+    rf"|\b(?:spell|pronounce|(?:spelling|pronunciation|plural|singular|tense|participle|synonyms?|antonyms?|"
+    r"anagrams?|opposite|word)(?: form)? (?:of|for)|rhymes? with|(?:letters|syllables) "
+    r"(?:are )?(?:there )?in|"
+    rf"the word) {_LABEL}(?:an? |the |to )?(\w+)"
+    rf"|^(?:what does|define|what is the (?:meaning|definition) of) {_LABEL}(\w+)(?: mean)?(?: [.?]|$)"
+)
+
+
+def quotations(text: str) -> tuple[str, ...]:
+    return tuple(sorted("".join(groups) for groups in _QUOTED.findall(plain_marks(text))))
+
+
+def literal_parts(quoted: tuple[str, ...], written: list[str]) -> tuple[str, ...]:
+    """Runs of words that a rewording must hold as they are, with or without quotation marks."""
+    if quoted:
+        return tuple(unpunctuated(tokenize(quote).words) for quote in quoted)
+    found = _ASKED_ABOUT.search(" ".join(written))
+    return (unpunctuated("".join(found.groups("")).split()),) if found else ()
+
+
+def formula(written: list[str]) -> str:
+    marks = [word for word in written if not word.isalpha() and word not in ".,?!'s"]
+    return " ".join(marks) if any(_OPERATOR.fullmatch(mark) for mark in marks) else ""
+
+
+def unpunctuated(written: list[str]) -> str:
+    return " ".join(word for word in written if word and word not in grammar.BREAKS)
