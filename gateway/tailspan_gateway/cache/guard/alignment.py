@@ -116,7 +116,7 @@ def _pair_off(found: Alignment, match: Callable[[Term, Term], bool]) -> None:
 
 
 def _are_one_family(one: Term, other: Term, *, moved: bool) -> bool:
-    """`invented` and `the inventor`. In the same place, as `economic` for `economical`, it is another word."""
+    """`invented` and `the inventor`. In one place, as `economic` for `economical`, it is another word."""
     if is_number(one.word) or is_number(other.word):
         return one.word[0].isalpha() and _squashed(one.written) == _squashed(other.written)
     if not _OTHER_ADVERBS.isdisjoint((one.written, other.written)):

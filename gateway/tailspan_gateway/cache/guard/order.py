@@ -189,7 +189,7 @@ def _trade_around_a_passive(found: Alignment, pairs: list[Pair], verb: int) -> b
 
 
 def _trade_across_a_link(found: Alignment, pairs: list[Pair]) -> bool:
-    """`milk chocolate`, `from Oslo to Rome`, `my cousin's father`: the same link joins the two the other way."""
+    """`milk chocolate`, `from Oslo to Rome`, `my cousin's father`: one link joins the two the other way."""
     ours, theirs = found.ours.terms, found.theirs.terms
     order = [there for _, there in pairs]
     our_place = {there: at for at, there in enumerate(order)}

@@ -43,9 +43,7 @@ class Term(NamedTuple):
     word: str  # its meaning
     written: str
     role: str  # the preposition before it
-    link: (
-        str  # what joins it to the term before: nothing, a form word, `the` for a determiner, `be` for a verb
-    )
+    link: str  # to the term before: nothing, a form word, `the` for a determiner, `be` for a verb
     article: str  # or its owner
     person: str  # the pronoun before it
     followed_by: str  # the pronoun after it, with any preposition
@@ -175,9 +173,19 @@ class Parser:
             self.marks.add("must")
         relates = word.text in _RELATIONS
         self._link = self._link or ("be" if relates else "")
-        place = (self._role, self._link, self._article, self._person, "", _PLURAL.search(written) is not None)
-        names = sys.intern(meaning(word.text)), sys.intern(written)
-        self.terms.append(Term(*names, *place, self._voice(written), self._clause))
+        term = Term(
+            word=sys.intern(meaning(word.text)),
+            written=sys.intern(written),
+            role=self._role,
+            link=self._link,
+            article=self._article,
+            person=self._person,
+            followed_by="",
+            plural=_PLURAL.search(written) is not None,
+            voice=self._voice(written),
+            clause=self._clause,
+        )
+        self.terms.append(term)
         if not (is_adverb(written) and self._person):  # in `I permanently delete`, the verb keeps its subject
             self._role = self._article = self._person = ""
             self._link = "be" if relates else ""

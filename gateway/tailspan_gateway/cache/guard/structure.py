@@ -29,8 +29,10 @@ _ROLES_AFTER = {
     frozenset(roles.split("/")): meanings(governors)
     for roles, governors in {
         "to/with": "connect pair sync talk compare share integrate",
-        "at/to": "get arrive point add put embed insert convert boot save translate upload sew install plug login post pour",
-        "to/for": "explain wear invitation answer solution alternative key guide note toxic safe bring important apply add",
+        "at/to": "get arrive point add put embed insert convert boot save translate upload sew install plug "
+        "login post pour",
+        "to/for": "explain wear invitation answer solution alternative key guide note toxic safe bring "
+        "important apply add",
         "to/as": "export save",
         "at/as": "export save download",
         "of/by": "scared afraid book novel poem",
@@ -225,7 +227,7 @@ def _roles_agree(found: Alignment, here: int, there: int) -> bool:
 
 
 def _is_recast(found: Alignment, here: int, there: int) -> bool:
-    """A preposition goes when its phrase moves, as in `bank letter`, or when a verb takes over, as in `use a VPN`."""
+    """A preposition goes when its phrase moves (`bank letter`) or a verb takes over (`use a VPN`)."""
     place_of = dict(found.pairs)
     moved = any((at < here) != (to < there) for at, to in place_of.items())
     bare, place, rest = (
@@ -246,13 +248,13 @@ def _has_other_condition(found: Alignment) -> bool:
 
 
 def _has_only_another_form_word(found: Alignment) -> bool:
-    """In a rewording, `on` may stand for `in`, or `a` for `the`. As the only change, it is often the point."""
+    """In a rewording, `on` may stand for `in`, or `a` for `the`. As the only change, it is the point."""
     both = zip_longest(found.ours.plain.split(), found.theirs.plain.split())
     changes = [frozenset(pair) for pair in both if pair[0] != pair[1]]
     if len(changes) != 1 or changes[0] in _SAME_PREPOSITIONS | _SAME_POINTERS:
         return False
     if changes[0] <= grammar.ROLES.keys():
-        classes = frozenset(map(grammar.ROLES.get, changes[0]))
+        classes = frozenset(grammar.ROLES[word] for word in changes[0])
         before_name = any(
             one.role != other.role and one.word in found.ours.names for one, other in found.terms()
         )
