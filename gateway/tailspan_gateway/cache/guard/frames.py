@@ -82,6 +82,7 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
         rf"i (?:do not know|am not sure|can not figure out)(?= how to)) {_WH}(\w+)",
         r"\1",
     ),
+    (r"any (?:tips|advice) (?:on|for|about) how to", "how to"),
     (r"(tips?|advice|instructions|ideas|guide|tutorial) (?:on|for|about) how to", r"\1 for"),
     (
         rf"{_LEAD}(?:tell me(?: about)?|let me know|explain(?: to me)?|describe|{_WISH} to know(?: about)?|"
@@ -111,7 +112,7 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
     ),
     (
         rf"(?:what (?:is |are )?|{_START})(?:the |a |some )?{_WAY}"
-        r"(?: (?:do|should|can) i (?:take|follow))?(?: for me)? (?:to|for|of)",
+        r"(?: (?:do|should|can) i (?:take|follow))?(?: for me)? (?:to|for(?! (?:\S+ ){{1,3}}to )|of)",
         "how i",
     ),
     (rf"how (?:{_MODAL} (?:i|we|one)(?: go about)?|to|i (?:can|do|should)|am i supposed to)", "how i"),
@@ -119,13 +120,14 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
     (r"(learn|teach me|know) how i", r"\1 to"),
     (r"would it be|will it be", "is it"),
     (r"is it true that", "is"),
+    (r"do you think (.{1,40}?) should", r"should \1"),
     (rf"is it (?:ok|okay|alright|all right|fine|possible|allowed) for ({_FEW})to", r"can \1"),
     (
         r"is it (?:ok|okay|alright|all right|fine|acceptable) (?:to|if i)|is it (?:possible|allowed) to",
         "can i",
     ),
     (r"is there (?:a|any) way(?: for me)? (?:to|i can)", "somehow can i"),
-    (r"is it (?:a good idea|advisable|wise) to", "should i"),
+    (r"is it (?:a good idea|advisable|wise)(?: for me)? to", "should i"),
     (r"can (?:i|you) safely", "is it safe to"),
     (r"can (\w+) safely", r"is it safe for \1 to"),
     (r"thank you", "thankyou"),
@@ -150,7 +152,7 @@ _QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
     (r"what is the reason(?: that| why| for| behind)?|is there (?:a|any) reason(?: that| why| for)?", "why"),
     (r"how come|for what reason", "why"),
     (rf"what (?:is|are) (?:causing|making)|what (?:causes|makes)(?= {_ANY} (?:to|so) )|what makes", "why"),
-    (rf"what (?:caused|made)(?= {_ANY} (?:to|so|an?) )", "why did"),
+    (rf"what (?:caused|made)(?= {_ANY} (?:to|so|an?) )|what made", "why did"),
     (r"what (?:is|are) the (?:meaning|definition) of|what is meant by|what does it mean to", "what is"),
     (rf"what (?:does|do) (?!it mean)({_ANY}) (?:mean|refer to)", r"what is \1"),
     (rf"{_START}what ({_ANY}) means{_END}", r"what is \1"),
@@ -163,7 +165,7 @@ _QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
     (r"how much (?:is it|is|are|(?:does|do|will|would) it cost)", "what cost"),
     (r"how much (.{1,80}?) costs?", r"what cost \1"),
     (r"what (?:does|do|will|would) (.{1,80}?) cost", r"what cost \1"),
-    (r"what is the (?:total )?number of", "how many"),
+    (r"what is the (?:total )?number of|(?<=calculate )the number of|(?<=count )the number of", "how many"),
     (rf"how far (?:away )?is (?!it )({_ANY}) from", r"how far is \1 and"),
     (r"how (?:tall|high)(?= is| are)", "what height"),
     (r"how deep(?= is| are)", "what depth"),
@@ -189,7 +191,8 @@ _QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
     (rf"where (?:does|do|did) ({_ANY}) (?:come from|originate(?: from)?)", r"what is the origin of \1"),
     (r"how long (?:until|before)", "how long"),
     (r"(do|does) (\w+) (?:offer|provide)", r"\1 \2 have"),
-    (r"(how i) (?:tell|know)(?= if| whether| when)", r"\1 know"),
+    (r"(how i) (?:tell|know) (?:if|whether|when(?= [^.?]* (?:is|are) \w+ ?[.?]?$))", r"\1 know if"),
+    (r"(how i) tell(?= when)", r"\1 know"),
 )
 
 _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
@@ -204,7 +207,7 @@ _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
         r"prevent \1\2",
     ),
     (rf"(?:get|make) ((?:my|the|an?) {_FEW})(?:to )?stop", r"prevent \1"),
-    (r"get (.{1,40}?) (?:out of|off of|off)(?= \w)", r"remove \1 from"),
+    (r"get ([^.,?]{1,40}?) (?:out of|off of|off)(?= \w)", r"remove \1 from"),
     (
         r"(?:get|gets|getting) (?=[a-z]{3,}ed\b|paid|sent|stolen|lost|stuck|broken|built|hit|told)(\w+)",
         r"be \1",
@@ -218,8 +221,9 @@ _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
     (r"(?:is|are|am)((?: \S+){0,4}?) going to(?= be | get | have )", r"will\1"),
     (r"if (\w+) were to", r"if \1"),
     (r"(without|avoid) (?:using|the use of)", r"\1"),
+    (r"(damages?|pain|problems?|injury|injuries|loss) caused by", r"\1 from"),
     (r"((?:stop|forg[eo]t|remember|regret)\w*) to", r"\1 undone to"),
-    (r"(?:that|which|who) (?:has|have|contains?)(?! been| not| \w+ed\b)", "with"),
+    (r"(?<=\w )(?:that|which|who) (?:has|have|contains?)(?! been| not| \w+ed\b)", "with"),
     (r"(?<!only )once(?= (?:i|you|it|they|my|the|we)\b)", "thereafter"),
     (r"since(?= (?:i am|it is|this is)\b)", "because"),
     (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d+)\b)", "only"),
@@ -231,6 +235,7 @@ _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
         r"(should|could|would|might|must) ((?:i |you |we )?)have(?= \w+(?:ed|en|id|ght|one|ade|nt)\b)",
         r"\1 \2had",
     ),
+    (r"(?:(?<=thing )|(?<=one )|(?<=body )|(?<=where )|(?<=all ))but(?! i | it )", "except"),
     (r"non (\w+)", r"non\1"),
     (r"(my|your|our|their) own", r"\1"),
     (r"(what (?:is|are)) all(?= the)", r"\1"),

@@ -49,15 +49,19 @@ _SET_PHRASES = """
     vacuum_cleaner>vacuum academy_awards>oscars all_night_long>all_night all_day_long>all_day
     more_healthy>healthier more_easily>easier less_healthy>unhealthier academy_award>oscar fourth>4th
     fifth>5th sixth>6th seventh>7th eighth>8th ninth>9th tenth>10th thanks_in_advance>thanks
-    thank_you_in_advance>thanks
+    thank_you_in_advance>thanks by_any_chance> in_total> of_all_time>ever on_board>aboard one_more>another
+    in_between>between at_the_time_of>during coming_out_of>coming_from comes_out_of>comes_from
+    younger_than>under older_than>over yr>year yrs>years everyday_life>per_day_life
+    on_a_daily_basis>per_day on_a_weekly_basis>weekly on_a_monthly_basis>monthly on_a_regular_basis>regularly
+    covered_under>covered_by half_a>1/2 half_an>1/2
 """
 # The first word may take any of its forms. A `+` lets the object come before the particle.
 _PHRASAL_VERBS = """
     turn+on>enable switch+on>enable turn+off>disable switch+off>disable shut+down>shutdown log_in>login
     sign_in>login log_on>login log_into>login_to sign_into>login_to log+out>logout sign+out>logout
-    log_off>logout sign_up>register set+up>setup back+up>backup top+up>topup look+up>lookup pick+up>pickup
+    log_off>logout sign+up>register set+up>setup back+up>backup top+up>topup look+up>lookup pick+up>pickup
     get_in_touch_with>contact get_in_contact_with>contact reach_out_to>contact get_hold_of>contact
-    speak_to>talk speak_with>talk talk_to>talk talk_with>talk chat_to>talk chat_with>talk ship_to>deliver_to
+    speak_with>talk_to talk_with>talk_to chat_to>talk_to chat_with>talk_to ship_to>deliver_to
     get_rid_of>delete figure_out>determine find_out>find show_up>appear turn_up>appear fill+in>fill
     fill+out>fill come_up_with>suggest think_up>suggest think_of>suggest put_together>create take_place>happen
     deal_with>handle cope_with>handle go_up>rise go_down>fall throw_up>vomit throw+away>discard
@@ -65,7 +69,7 @@ _PHRASAL_VERBS = """
     send+back>return pay+back>repay carry_out>perform lead_to>cause result_in>cause bring_about>cause
     give_up>quit cut_down_on>reduce cut_back_on>reduce get_over>overcome look_after>tend take_care_of>tend
     care_for>tend look_for>seek search_for>seek ask_for>request hold_on_to>keep sum_up>summarize
-    make_sure>ensure turn_into>become turn_out>become come_out>release end_up>go work_out>calculate
+    make_sure>ensure turn_into>become_into turn_out>become come_out>release end_up>go work_out>calculate
     come_down>fall get_better>improve go_back>return take+out>remove hang+up>hang freeze_up>freeze
     swap+out>swap look_out_for>seek go_over>exceed appeal_against>appeal go_well>go come_from>originate_from
     eat+up>eat fix+up>fix lock+up>lock cut+up>cut chop+up>chop mix+up>confuse wrap+up>finish try+out>try
@@ -77,6 +81,8 @@ _PHRASAL_VERBS = """
     check_up_on>check heat+up>heat cool+down>cool slow+down>slow save_up>save build_up>build clear+out>clear
     split+up>split free+up>free tidy+up>tidy round_off>round make_use_of>use keep_track_of>track keep_on>keep
     take_part_in>participate_in make_a_complaint>complain
+    file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain qualify_as>considered
+    share_a_border_with>border
 """
 _LONGEST_OBJECT = 5
 
@@ -141,6 +147,6 @@ def _place_of_rest(idiom: _Idiom, words: list[str], start: int) -> int | None:
                 following in grammar.BREAKS or following in grammar.ROLES or following in grammar.CONJUNCTIONS
             )
             return at if ends or words[at] not in ("on", "in", "off") else None
-        if words[at] in grammar.BREAKS or words[at] in grammar.ROLES:
+        if words[at] in grammar.BREAKS or words[at] in grammar.ROLES or words[at] in ("off", "but"):
             break
     return None

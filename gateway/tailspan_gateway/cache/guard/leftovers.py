@@ -13,14 +13,16 @@ _IDLE = meanings(
 )
 # These lean on the word after them: `make a claim`, `go stale`. But `give a gift` is not `get a gift`.
 _LIGHT_VERBS = meanings(
-    "get make give go come use take put done doing become look serve perform provide offer contain happen "
+    "get make give go come use take put doing become look serve perform provide offer contain happen "
     "cause try manage want like located lie feel tend place play hold belong apply know considered"
 )
+_TRYING = meanings("try manage want like go look")
 _REQUESTS = meanings("write create suggest find give draft need explain show")
 # Each of these only names what a word beside it already is: `a CSV file`, `how much money`.
 _IMPLIED_BY = {
     meaning(word): meanings(beside)
     for word, beside in {
+        "plan": "insurance",
         "file": "csv pdf json xml zip excel log",
         "format": "csv pdf json xml apa mla",
         "document": "pdf word",
@@ -90,17 +92,18 @@ def _kind(found: Alignment, place: int) -> str:
     term = ours.terms[place]
     if _is_implied(found, place):
         return "implied"
-    if is_number(term.word) or term.word in vocabulary.NEGATIONS or term.word in ours.names - theirs.words:
+    if term.written == "done" or is_number(term.word) or term.word in vocabulary.NEGATIONS or term.word in ours.names - theirs.words:
         return "content"
     if term.word in _IDLE:
         return "idle"
+    following = ours.terms[place + 1 : place + 2]
     opens_a_request = place == 0 and term.word in _REQUESTS and ours.asks <= {"what"}
-    goes_on = term.word == _KEEP and any(
-        after.written.endswith("ing") for after in ours.terms[place + 1 : place + 2]
-    )
+    goes_on = term.word == _KEEP and any(after.written.endswith("ing") for after in following)
+    if term.word in _LIGHT_VERBS and any(after.word in _LIGHT_VERBS and after.role for after in following):
+        return "light" if term.word in _TRYING else "content"  # `take to make`
     if term.word in _LIGHT_VERBS or opens_a_request or goes_on:
         return "light"
-    return "repeat" if term.word in theirs.words else "content"
+    return "repeat" if term.word in theirs.words - vocabulary.SMALL_WORDS else "content"
 
 
 def _is_implied(found: Alignment, place: int) -> bool:
@@ -122,5 +125,5 @@ def _is_implied(found: Alignment, place: int) -> bool:
 def _is_said_by(term: Term, following: Term) -> bool:
     """By the form words in front of `following`, which is the other text's next term."""
     if term.word in _EACH:
-        return following.article == "a"
+        return following.article == "a" and (not following.role or following.word in vocabulary.PERIODS)
     return following.role in _PLAIN_FOR.get(term.word, ()) and not is_number(following.word)

@@ -1,11 +1,13 @@
 """Whether two texts ask the same kind of question, about the same time."""
 
-from tailspan_gateway.cache.guard import vocabulary
+from tailspan_gateway.cache.guard import order, vocabulary
+from tailspan_gateway.cache.guard.alignment import Alignment
 from tailspan_gateway.cache.guard.reading import Reading
 
 _AMOUNTS = frozenset(
     map(vocabulary.meaning, ("much", "many", "long", "often", "early", "late", "far", "soon", "fast"))
 )
+_COUNTS = vocabulary.meanings("much many")
 _FINDING = frozenset(map(vocabulary.meaning, ("find", "download", "see", "get")))
 _NOT_YET = ("will", "would", "can", "may", "must", "should", "intending")
 _MODALS = frozenset(("can", "may", "should", "must"))
@@ -51,6 +53,24 @@ def in_another_mood(ours: Reading, theirs: Reading) -> bool:
     )
 
 
+def has_another_aspect(found: Alignment) -> bool:
+    """`is dying` and `has died`, `worked` and `will work`, `is a sequel` and `has a sequel`."""
+    differing = found.ours.marks ^ found.theirs.marks
+    marks = found.ours.marks | found.theirs.marks
+    is_plain = not found.our_rest and not found.their_rest and order.keeps_order(found.pairs)
+    is_whole = [term.role for term in found.ours.terms] == [term.role for term in found.theirs.terms]
+    if is_plain and is_whole and {"having", "present"} <= differing and "there" not in marks:
+        return True
+    for side in (found, found.reversed()):
+        for one, other in side.terms():
+            if one.voice != "participle" or other.voice or one.link not in ("be", "if") or one.article:
+                continue
+            is_ahead = not (side.theirs.marks - side.ours.marks).isdisjoint(("will", "intending"))
+            if is_ahead or (other.written.endswith("ing") and other.link == "be" and "perfect" in differing):
+                return True
+    return False
+
+
 def _is_under_way(ours: Reading, theirs: Reading) -> bool:
     """`When is it arriving?` is `When will it arrive?`."""
     present = ours if "present" in ours.marks else theirs
@@ -84,6 +104,8 @@ def _has_another_modal(ours: Reading, theirs: Reading) -> bool:
         return True
     if "intending" in ours.marks ^ theirs.marks and "must" in differing:
         return True
+    if differing == {"should"} and not ours.words.isdisjoint(_COUNTS) and "i" in ours.persons:
+        return not all(modals)
     is_exact = not ours.words.isdisjoint(_AMOUNTS) or "when" in ours.asks
     if len(differing) > 1:
         return is_exact or not ours.asks & {"how", "where"}

@@ -31,7 +31,7 @@ _SELF_ACTING = meanings(
 
 
 def has_swap(found: Alignment) -> bool:
-    if _keeps_order(found.pairs):
+    if keeps_order(found.pairs):
         return "agent" in found.ours.marks ^ found.theirs.marks
     if "then" in found.ours.marks | found.theirs.marks or found.ours.formula:
         return True
@@ -82,7 +82,7 @@ def has_other_doer(found: Alignment) -> bool:
     return False
 
 
-def _keeps_order(pairs: list[Pair]) -> bool:
+def keeps_order(pairs: list[Pair]) -> bool:
     return all(one[1] < other[1] for one, other in pairwise(pairs))
 
 
@@ -92,8 +92,8 @@ def _has_swap(found: Alignment) -> bool:
     floating = {
         (here, there)
         for here, there in found.pairs
-        if _floats(ours[here])
-        or _floats(theirs[there])
+        if floats(ours[here])
+        or floats(theirs[there])
         or (rates == [here] and ours[here].word in vocabulary.PERIODS)
     }
     if _changes_clause(found, floating):
@@ -103,7 +103,7 @@ def _has_swap(found: Alignment) -> bool:
         for pair in found.pairs
         if pair not in floating and (ours[pair[0]].word not in _FRONTED or all(pair))
     ]
-    if _keeps_order(pairs):
+    if keeps_order(pairs):
         return False
     if (
         _trade_across_a_link(found, pairs)
@@ -122,7 +122,7 @@ def _has_swap(found: Alignment) -> bool:
     )
 
 
-def _floats(term: Term) -> bool:
+def floats(term: Term) -> bool:
     return term.word in _FLOATING or is_adverb(term.written)
 
 
@@ -249,7 +249,7 @@ def _heads(reading: Reading, place: int) -> range:
     """The places of the words that this one is put in front of, as in `large drink` or `neighbour's tree`."""
     end = place + 1
     while (
-        end < len(reading.terms) and reading.terms[end].link in ("", "'s") and not _floats(reading.terms[end])
+        end < len(reading.terms) and reading.terms[end].link in ("", "'s") and not floats(reading.terms[end])
     ):
         end += 1
     return range(place + 1, end)

@@ -12,7 +12,7 @@ from tailspan_gateway.cache.guard.vocabulary import meaning
 _PLURAL = re.compile(r"[^su]s$|^(?:people|children|feet|info|information|luggage|baggage|staff)$")
 _NOT_ADVERBS = re.compile(r"(?:p|fami|a|ear|friend|^.{1,2})ly$")
 _NOT_PAST = grammar.words(
-    "need speed feed seed red bed shed weed bleed breed embed hundred indeed proceed exceed succeed"
+    "unlimited need speed feed seed red bed shed weed bleed breed embed hundred indeed proceed exceed succeed"
 )
 _UNCHANGED_PASTS = grammar.words("put set cut hit hurt shut split spread read run")
 _TIMES = vocabulary.PERIODS | vocabulary.DATES
@@ -23,9 +23,10 @@ _MARKS = {
     **dict.fromkeys(("should", "shall"), "should"),
     **dict.fromkeys(("but", "although", "though"), "but"),
     **dict.fromkeys(("do", "does", "did"), "do"),
+    "(": "bracket",
     **{
         word: word
-        for word in grammar.words("myself must will would still yet being then or somehow intending wanting")
+        for word in grammar.words("myself must will would still yet being then there or somehow intending wanting")
     },
 }
 _AUXILIARIES = grammar.AUXILIARIES | {"should", "must", "be", "been", "being"}
@@ -35,6 +36,7 @@ _RELATIONS = grammar.words(
     "before after until since without within inside outside over under above below near between against than "
     "instead besides except behind across around because per"
 )
+_NO_OBJECT = grammar.words("been not i we you they ever never already")
 _KNOWING = vocabulary.meanings("know find check determine tell ask decide show explain")
 _ARTICLES = {"a": "a", "an": "a", "the": "the", "this": "this", "these": "this", "those": "this"}
 
@@ -56,6 +58,10 @@ def is_adverb(written: str) -> bool:
     return written.endswith("ly") and not _NOT_ADVERBS.search(written)
 
 
+def _is_past(written: str) -> bool:
+    return written in grammar.IRREGULAR_PASTS or (written.endswith("ed") and written not in _NOT_PAST)
+
+
 class Parser:
     """Walks the words once. Form words set the state that the next term takes."""
 
@@ -64,12 +70,14 @@ class Parser:
         self.asks: set[str] = set()
         self.persons: list[str] = []
         self.marks: set[str] = set()
+        self.stranded: set[str] = set()  # prepositions with nothing after them
         self.past_clauses: set[int] = set()
         self.perfect_clauses: set[int] = set()  # those that may or may not be about the past
         self._role = self._link = self._article = self._person = ""
         self._clause = 0
         self._opening = True  # nothing but fillers has come in this clause
         self._auxiliary = ""
+        self._is_after_that = False
         for word, following in zip(words, [*(word.text for word in words[1:]), "."], strict=False):
             self._take(word, following)
 
@@ -80,7 +88,7 @@ class Parser:
         if text in grammar.BREAKS or text in grammar.CONJUNCTIONS or self._is_conjunction(text, following):
             self._start_clause(text, following)
         elif text in _AUXILIARIES:
-            self._take_auxiliary(text)
+            self._take_auxiliary(text, following)
         elif text in grammar.QUESTION_WORDS:
             self._take_question_word(text)
         elif text in grammar.PERSONS:
@@ -94,7 +102,8 @@ class Parser:
                 return
             self._link = self._link or "be"
         else:
-            self._add_term(word)
+            self._add_term(word, following)
+        self._is_after_that = text == "that"
         self._opening = text in grammar.BREAKS or (
             text in ("and", "but") and following in grammar.QUESTION_WORDS
         )
@@ -114,14 +123,18 @@ class Parser:
         self._clause += self._link not in ("and", "or") or following in _OPENS_A_CLAUSE
         self._auxiliary = self._auxiliary if self._link in ("and", "or") else ""
 
-    def _take_auxiliary(self, text: str) -> None:
+    def _take_auxiliary(self, text: str, following: str) -> None:
         if self._opening and not self.asks and text not in ("be", "been", "being"):
             self.asks.add("whether")
-        if text in ("was", "were", "did", "had"):
+        if text in ("was", "were") and self._is_after_that and _is_past(following):
+            self.perfect_clauses.add(self._clause)  # `a claim that was denied` is `a denied claim`
+        elif text in ("was", "were", "did", "had") or (text, following, self._person) == ("could", "not", "i"):
             self.past_clauses.add(self._clause)
         elif text == "been":
             self.perfect_clauses.add(self._clause)
             self.marks.add("perfect")
+        if text in ("have", "has", "had") and not _is_past(following) and following not in _NO_OBJECT:
+            self.marks.add("having")
         if text in ("do", "does", "did") and self.asks & {"what", "who"}:
             self.marks.add("object")
         self._auxiliary = "be" if text in grammar.PASSIVE_AUXILIARIES else text
@@ -150,10 +163,11 @@ class Parser:
         self._role, self._link = "", self._link if self._link in ("if", "and", "or", "but", ".") else "be"
 
     def _take_preposition(self, word: Word, following: str) -> None:
-        if word.text in ("on", "in") and following in grammar.BREAKS and self.asks != {"what"}:
+        if word.text in ("on", "in") and following in (*grammar.BREAKS, "and", "but") and self.asks != {"what"}:
             self._add_term(word)
         elif following in grammar.BREAKS or following in grammar.ROLES:
             self.marks.add("agent" if word.text == "by" else "object")
+            self.stranded.add(grammar.ROLES[word.text])
         elif not (self._role and self._article):  # `to an in-person visit`
             self._role = word.text
             self._link = self._link if self._link in ("if", "and", "or", "but", ".") else word.text
@@ -167,7 +181,7 @@ class Parser:
         self._article = grammar.OWNERS.get(word.text) or _ARTICLES.get(word.text, "")
         self._link = "'s" if word.text == "'s" else self._link or ("be" if word.text == "that" else "the")
 
-    def _add_term(self, word: Word) -> None:
+    def _add_term(self, word: Word, following: str = ".") -> None:
         written = word.written
         if word.text in ("need", "needs", "needed", "require", "requires", "required", "necessary"):
             self.marks.add("must")
@@ -182,7 +196,7 @@ class Parser:
             person=self._person,
             followed_by="",
             plural=_PLURAL.search(written) is not None,
-            voice=self._voice(written),
+            voice=self._voice(written, following),
             clause=self._clause,
         )
         self.terms.append(term)
@@ -194,18 +208,26 @@ class Parser:
         """`the playlist I deleted` is `the deleted playlist`."""
         return bool(self._person and self.terms) and self.terms[-1].clause == self._clause
 
-    def _voice(self, written: str) -> str:
+    def _is_adjective(self, following: str) -> bool:
+        """After a verb and before a noun, as in `How do I make mashed potatoes?`."""
+        is_after_a_verb = bool(self.terms and self.terms[-1].person and not self._link)
+        is_noun = following.isalpha() and following not in grammar.FORM_WORDS and following not in grammar.OWNERS
+        return is_after_a_verb and is_noun and not is_adverb(self.terms[-1].written)
+
+    def _voice(self, written: str, following: str) -> str:
         if written in _UNCHANGED_PASTS and self._link == "be" and self._auxiliary == "be":
             return "passive"
-        if written not in grammar.IRREGULAR_PASTS and (not written.endswith("ed") or written in _NOT_PAST):
+        if not _is_past(written):
             return ""
-        if self._article or self._role or self._link == "'s":  # `a stolen card`
-            return "participle"
+        if self._article or self._role or self._link == "'s" or self._is_adjective(following):
+            return "participle"  # `a stolen card`
         is_plainly_past = (
             not self._auxiliary and (self._person or self._clause == 0) and not self._is_relative()
         )
         if self._auxiliary == "be" and written != "got":
             return "passive"
+        if self._auxiliary in ("do", "does") and not self._person:  # `Do unmarried couples...`
+            return "participle"
         if self._auxiliary in ("have", "has"):
             self.marks.add("perfect")
         (self.past_clauses if is_plainly_past else self.perfect_clauses).add(self._clause)

@@ -6,7 +6,7 @@ from tailspan_gateway.cache.guard import grammar
 from tailspan_gateway.cache.guard.tokens import plain_marks, tokenize
 
 _QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'(\S(?:[^']*\S)?)'(?!\w)""")
-_OPERATOR = re.compile(r"[=<>+*/^]+")
+_OPERATOR = re.compile(r"[=<>+*/^\[\]{}|\\]+|&&|!=+")
 _EDITING = (
     r"translat\w+|proofread|rewrite|rephrase|reword|paraphrase|correct|grammar|grammatical\w*|sentence|"
     r"phrase|"

@@ -28,6 +28,7 @@ class Reading:
     asks: frozenset[str]  # question words, or `whether`
     persons: tuple[str, ...]  # its pronouns and owners, in order
     marks: frozenset[str]  # form words that may be the point: can, must, will, or, still, then...
+    stranded: frozenset[str]  # prepositions with nothing after them: `Who is it for?`
     pasts: range  # how many of its clauses are in the past, at least and at most
     spellings: dict[str, str]
     quoted: tuple[str, ...]
@@ -56,6 +57,7 @@ def read(text: str) -> Reading:
         asks=frozenset(parser.asks),
         persons=tuple(dict.fromkeys(parser.persons)),
         marks=frozenset(parser.marks),
+        stranded=frozenset(parser.stranded),
         pasts=range(len(parser.past_clauses), len(parser.past_clauses | parser.perfect_clauses) + 1),
         spellings=_spellings(tokens),
         quoted=quoted,

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from tailspan_gateway.cache.guard import mood, order, structure, vocabulary
+from tailspan_gateway.cache.guard import mood, moves, order, structure, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment, align
 from tailspan_gateway.cache.guard.leftovers import has_other_words
 from tailspan_gateway.cache.guard.reading import Reading
@@ -24,9 +24,12 @@ def strict_objection(ours: Reading, theirs: Reading) -> str | None:
         return "wording"
     if order.has_reversed_direction(ours, theirs) or order.has_swap(found):
         return "swap"
+    if moves.has_unknown_move(found):
+        return "move"
     if mood.asks_otherwise(ours, theirs):
         return "question"
-    return _structural_objection(found) or ("tense" if mood.in_another_mood(ours, theirs) else None)
+    other_time = mood.in_another_mood(ours, theirs) or mood.has_another_aspect(found)
+    return _structural_objection(found) or ("tense" if other_time else None)
 
 
 def learned_objection(ours: Reading, theirs: Reading) -> str | None:

@@ -29,11 +29,13 @@ _ROLES_AFTER = {
     frozenset(roles.split("/")): meanings(governors)
     for roles, governors in {
         "to/with": "connect pair sync talk compare share integrate",
-        "at/to": "get arrive point add put embed insert convert boot save translate upload sew install plug "
+        "at/to": "mirror cast get arrive point add put embed insert convert boot save translate upload sew install plug "
         "login post pour",
-        "to/for": "explain wear invitation answer solution alternative key guide note toxic safe bring "
+        "to/for": "exchange contagious limit tips explain wear invitation answer solution alternative key guide note toxic safe bring "
         "important apply add",
         "to/as": "export save",
+        "for/as": "use",
+        "at/about": "poem essay story article book report speech post paper information question opinion",
         "at/as": "export save download",
         "of/by": "scared afraid book novel poem",
         "at/from": "delete download get buy order release disappear",
@@ -47,6 +49,7 @@ _ROLES_AFTER = {
         "as/": "consider play",
     }.items()
 }
+_EITHER_WAY = meanings("near nearest meet visit wait last stay all half both outside inside off out")
 _TAKES_FOR = meanings("search look pay apply work ask")
 # With an article or an `s`, each of these is another thing.
 _MASS_NOUNS = grammar.words(
@@ -70,7 +73,21 @@ def has_other_roles(found: Alignment) -> bool:
             and (is_number(one.word) or one.word in vocabulary.UNITS)
         ):
             return True
-    return _has_other_condition(found) or _has_only_another_form_word(found)
+    return _has_other_condition(found) or _has_only_another_form_word(found) or _strands_another(found)
+
+
+def _strands_another(found: Alignment) -> bool:
+    """`Where is it sent to?` and `Where is it sent from?`, or `who owes me` and `who I owe to`."""
+    for side in (found, found.reversed()):
+        one, other = side.ours, side.theirs
+        placed = {grammar.ROLES.get(there.role) for here, there in side.terms() if here.role != there.role}
+        unpaired = {grammar.ROLES.get(other.terms[at].role) for at in side.their_rest}
+        said = other.stranded | placed | unpaired | ({"to"} if "where" in one.asks else set())
+        if one.stranded & {"to", "from", "for", "with", "about"} - said:
+            return True
+        if one.stranded and other.stranded and one.stranded != other.stranded:
+            return True
+    return False
 
 
 def has_other_persons(found: Alignment) -> bool:
@@ -113,7 +130,8 @@ def _moves_a_person(found: Alignment) -> bool:
     objects = [{term.followed_by.rpartition(" ")[2] for term in one.terms} for one in (ours, theirs)]
     if same_voice and "i" in objects[0] - objects[1] and "i" in theirs.persons:
         return True
-    if same_voice and _takes_over(found):
+    served = [{at for at, both in enumerate(terms) if both[side].followed_by.endswith("i")} for side in (0, 1)]
+    if all(served) and served[0].isdisjoint(served[1]):
         return True
     owned = [
         {
@@ -123,20 +141,9 @@ def _moves_a_person(found: Alignment) -> bool:
         }
         for side in (0, 1)
     ]
+    if all(owned) and all(terms[place][1].article == "the" for place in owned[0]):
+        return all(terms[place][0].article == "the" for place in owned[1]) and order.keeps_order(found.pairs)
     return all(owned) and any(terms[place][0].role in ("to", "from", "for", "with") for place in owned[0])
-
-
-def _takes_over(found: Alignment) -> bool:
-    """Whether we say `I leave` where they say `my roommate leaves`."""
-    theirs = found.theirs.terms
-    our_place = {there: here for here, there in found.pairs}
-    return any(
-        found.ours.terms[here].person == "i"
-        and not theirs[there].link
-        and our_place.get(there - 1, -1) > here
-        and _opener(found.theirs, there).article in _OWNERS
-        for here, there in found.pairs
-    )
 
 
 def has_other_scope(found: Alignment) -> bool:
@@ -217,6 +224,8 @@ def _roles_agree(found: Alignment, here: int, there: int) -> bool:
         return True
     if one.word in ours.names | theirs.names and ("to" in classes or classes == {"at", "with"}):
         return "to" not in classes
+    if "" in direct and _is_an_object(found, here, there):
+        return False
     if classes == {"to", "for"}:
         return one.written.endswith("ing") != other.written.endswith("ing")
     if classes == {"at", "for"} and not before.isdisjoint(_TAKES_FOR):
@@ -224,6 +233,14 @@ def _roles_agree(found: Alignment, here: int, there: int) -> bool:
     if {one.role, other.role} in _SAME_PREPOSITIONS:
         return True
     return classes in _INTERCHANGEABLE_ROLES or direct in _INTERCHANGEABLE_ROLES
+
+
+def _is_an_object(found: Alignment, here: int, there: int) -> bool:
+    """`leave the office` and `leave for the office`: one verb, with and without a preposition."""
+    if not (here and there):
+        return False
+    (verb, one), (same, other) = found.ours.terms[here - 1 : here + 1], found.theirs.terms[there - 1 : there + 1]
+    return verb.word == same.word and verb.word not in _EITHER_WAY and bool(one.article and other.article)
 
 
 def _is_recast(found: Alignment, here: int, there: int) -> bool:

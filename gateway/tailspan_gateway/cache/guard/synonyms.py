@@ -53,6 +53,7 @@ _VERBS = """
     extract/unzip deploy/publish validate/verify invoke/call throw/raise share/send borrow/loan invest/put
     deduct/subtract add/sum rotate/turn crop/trim resize/scale wear/use sting/bite spoil/rot wilt/droop
     attract/draw repel/deter emit/release absorb/soak break/crack hurry/rush bother/annoy
+    convince/persuade prove/show measure/determine get/hire make/force make/file/submit make/send
     practice/practise/rehearse exercise/workout/train prepare/ready orbit/circle/revolve
 """
 _NOUNS = """
@@ -132,7 +133,7 @@ _QUALITIES = """
     charity/charitable eco/environmentally crispy/crisp/crunchy tasty/delicious clear/obvious rich/wealthy
     thin/slim exact/precise accurate/precise reliable/dependable/trustworthy safe/secure popular/common
     strong/powerful quiet/silent beautiful/pretty/lovely happy/glad sad/unhappy rude/impolite/disrespectful
-    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden
+    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden automatic/auto after/past small/tight
 """
 _GROUPS: defaultdict[str, set[int]] = defaultdict(set)
 for _number, _group in enumerate(f"{_VERBS} {_NOUNS} {_QUALITIES}".split()):
