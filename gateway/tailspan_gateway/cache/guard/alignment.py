@@ -63,9 +63,9 @@ def _equal_words(ours: Sequence[Term], theirs: Sequence[Term]) -> list[Pair]:
 
     def unlikeness(pair: Pair) -> int:
         here, there = pair
-        return 2 * (our_words[here + 1] != their_words[there + 1]) + (
-            our_words[here - 1] != their_words[there - 1]
-        )
+        is_joined = not ours[here].link and not theirs[there].link  # the `card` of `debit card`
+        before, after = (our_words[here + step] != their_words[there + step] for step in (-1, 1))
+        return 2 * after + (3 if is_joined else 1) * before
 
     pairs: dict[int, int] = {}
     taken = set()
@@ -121,6 +121,8 @@ def _are_one_family(one: Term, other: Term, *, moved: bool) -> bool:
         return one.word[0].isalpha() and _squashed(one.written) == _squashed(other.written)
     if not _OTHER_ADVERBS.isdisjoint((one.written, other.written)):
         return False
+    if any(term.word != vocabulary.meaning(term.written) for term in (one, other)):
+        return False  # `turn on` and `turn off` are both written `turn`
     is_adverb = one.written.endswith("ly") != other.written.endswith("ly")
     is_recast = is_adverb or (one.link, one.article) != (other.link, other.article) or moved
     return is_recast and not _roots(one.written).isdisjoint(_roots(other.written))

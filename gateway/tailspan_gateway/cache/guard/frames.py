@@ -47,16 +47,19 @@ _COURTESY: tuple[tuple[str, Rewrite], ...] = (
         r"\1",
     ),
     (r"you guys", "you"),
+    (r"^(?:i (?:was|am) )?(?:just )?wondering ,|please help(?: me)?$", ""),
+    (r"are you able to", "can you"),
 )
 
 _FRONTING: tuple[tuple[str, Rewrite], ...] = (
+    (r"^(stepwise|simply put|briefly) (?:, )?(explain|describe|tell me|show me|teach me)", r"\2 \1"),
     (
         r"^((?:in|on|at|for|by|with|without|using|during|after|before|if|while|as|from|"
         r"when(?! (?:is|are|was|were|do|does|did|will|can|should)\b)) [^,.?]+) , ([^.?]+?)(?: [.?!])*$",
         r"\2 \1 .",
     ),
     (
-        r"(explain|describe|tell me|show me) (stepwise|simply put|briefly|detailed) ([^.?]+?)(?: [.?!])*$",
+        r"(explain|describe|tell me|show me|teach me) (stepwise|simply put|briefly|detailed) ([^.?]+?)(?: [.?!])*$",
         r"\1 \3 \2",
     ),
 )
@@ -86,13 +89,13 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
     (r"(tips?|advice|instructions|ideas|guide|tutorial) (?:on|for|about) how to", r"\1 for"),
     (
         rf"{_LEAD}(?:tell me(?: about)?|let me know|explain(?: to me)?|describe|{_WISH} to know(?: about)?|"
-        r"help me (?:to )?understand|i need help understanding|(?:give|provide)(?: me)? an? "
+        r"help me (?:to )?understand|i need (?:some )?help (?:with )?understanding|(?:give|provide)(?: me)? (?:an?|the) "
         r"(?:explanation|description|definition) of|define)",
         "what",
     ),
     (rf"{_LEAD}(?:(?:give|show|provide)(?: me)? a list of(?: all)?|list(?: all)?|name(?! of| for))", "what"),
     (
-        rf"{_LEAD}(?:give me|show me|show|display|(?:give|show|provide|share)(?= {_ARTICLE} | examples))",
+        rf"{_LEAD}(?:give me|show me|show(?! that)|display|(?:give|show|provide|share)(?= {_ARTICLE} | examples))",
         "what",
     ),
     (rf"{_LEAD}help me(?: to)?(?= write| draft| plan| come up)", ""),
@@ -112,7 +115,7 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
     ),
     (
         rf"(?:what (?:is |are )?|{_START})(?:the |a |some )?{_WAY}"
-        r"(?: (?:do|should|can) i (?:take|follow))?(?: for me)? (?:to|for(?! (?:\S+ ){{1,3}}to )|of)",
+        r"(?: (?:do|should|can) i (?:take|follow))?(?: for me)? (?:to|for(?! (?:\S+ ){1,3}to )|of)",
         "how i",
     ),
     (rf"how (?:{_MODAL} (?:i|we|one)(?: go about)?|to|i (?:can|do|should)|am i supposed to)", "how i"),
@@ -165,7 +168,9 @@ _QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
     (r"how much (?:is it|is|are|(?:does|do|will|would) it cost)", "what cost"),
     (r"how much (.{1,80}?) costs?", r"what cost \1"),
     (r"what (?:does|do|will|would) (.{1,80}?) cost", r"what cost \1"),
-    (r"what is the (?:total )?number of|(?<=calculate )the number of|(?<=count )the number of", "how many"),
+    (r"what is the (?:total )?number of", "how many"),
+    (r"(?<=count )the number of", "the"),
+    (r"(?<=calculate )how many", "the number of"),
     (rf"how far (?:away )?is (?!it )({_ANY}) from", r"how far is \1 and"),
     (r"how (?:tall|high)(?= is| are)", "what height"),
     (r"how deep(?= is| are)", "what depth"),
@@ -233,14 +238,19 @@ _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
     (rf"(?<!to )use ((?!it |them ){_FEW})to ((?!the |an? |my )[^.,?]+?){_END}", r"\2 with \1"),
     (
         r"(should|could|would|might|must) ((?:i |you |we )?)have(?= \w+(?:ed|en|id|ght|one|ade|nt)\b)",
-        r"\1 \2had",
+        r"\1 \2had unrealized",
     ),
     (r"(?:(?<=thing )|(?<=one )|(?<=body )|(?<=where )|(?<=all ))but(?! i | it )", "except"),
+    (r"number of(?= \w+s\b)", "tally of"),
+    (r"not valid", "invalid"),
+    (r"(?<=\w )whether(?: or not)?", "if"),
+    (r"(i do not) get(?= how| why| what)", r"\1 understand"),
     (r"non (\w+)", r"non\1"),
     (r"(my|your|our|their) own", r"\1"),
     (r"(what (?:is|are)) all(?= the)", r"\1"),
     (r"(the|what are|some) different(?= \w+s\b)", r"\1"),
     (r"(what|which) (?:kinds?|types?|sorts?) of", r"\1"),
+    (r"(size|color|colour) of(?! the | an? | my )", r"\1"),
     (r"right(?= after| before)", "immediately"),
 )
 
@@ -267,7 +277,7 @@ _AMOUNTS: tuple[tuple[str, Rewrite], ...] = (
     (r"(?:number )?# (?=\S*\d)(\S+)|number (?=\S*\d)(\S+)", r"\1\2"),
     (r"(?:less|fewer) than(?= \d)", "under"),
     (r"(?:more|greater) than(?= \d)", "over"),
-    (r"(?<=i am )(\d+) years old|(?:the )?age (?:of )?(\d+)", r"\1\2"),
+    (r"(?:(?<=i am )|(?<=under )|(?<=over ))(\d+) years old|(?:the )?age (?:of )?(\d+)", r"\1\2"),
 )
 
 # In order, on lower-case words with single spaces between them.

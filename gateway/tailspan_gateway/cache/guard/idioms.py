@@ -62,7 +62,7 @@ _PHRASAL_VERBS = """
     log_off>logout sign+up>register set+up>setup back+up>backup top+up>topup look+up>lookup pick+up>pickup
     get_in_touch_with>contact get_in_contact_with>contact reach_out_to>contact get_hold_of>contact
     speak_with>talk_to talk_with>talk_to chat_to>talk_to chat_with>talk_to ship_to>deliver_to
-    get_rid_of>delete figure_out>determine find_out>find show_up>appear turn_up>appear fill+in>fill
+    get_rid_of>delete get_access_to>access leave+behind>leave figure_out>determine find_out>find show_up>appear turn_up>appear fill+in>fill
     fill+out>fill come_up_with>suggest think_up>suggest think_of>suggest put_together>create take_place>happen
     deal_with>handle cope_with>handle go_up>rise go_down>fall throw_up>vomit throw+away>discard
     throw+out>discard hook+up>connect get_started_with>start get_started>start come_back>return

@@ -14,7 +14,7 @@ _IDLE = meanings(
 # These lean on the word after them: `make a claim`, `go stale`. But `give a gift` is not `get a gift`.
 _LIGHT_VERBS = meanings(
     "get make give go come use take put doing become look serve perform provide offer contain happen "
-    "cause try manage want like located lie feel tend place play hold belong apply know considered"
+    "cause try manage want like located lie feel tend place play belong apply know considered"
 )
 _TRYING = meanings("try manage want like go look")
 _REQUESTS = meanings("write create suggest find give draft need explain show")
@@ -49,7 +49,6 @@ _PLAIN_FOR = {
         "within": "in",
         "over": "by via through during for",
         "across": "in",
-        "around": "through",
         "against": "from",
         "alongside": "with",
     }.items()

@@ -8,6 +8,7 @@ _AMOUNTS = frozenset(
     map(vocabulary.meaning, ("much", "many", "long", "often", "early", "late", "far", "soon", "fast"))
 )
 _COUNTS = vocabulary.meanings("much many")
+_LONG = vocabulary.meanings("long")
 _FINDING = frozenset(map(vocabulary.meaning, ("find", "download", "see", "get")))
 _NOT_YET = ("will", "would", "can", "may", "must", "should", "intending")
 _MODALS = frozenset(("can", "may", "should", "must"))
@@ -27,6 +28,8 @@ def asks_otherwise(ours: Reading, theirs: Reading) -> bool:
             )
         return not asks <= {"what", "how"} or ("how" in asks and "i" not in silent.plain.split())
     differing = ours.asks ^ theirs.asks
+    if "how" in ours.asks and (ours.terms[0].word in _AMOUNTS) != (theirs.terms[0].word in _AMOUNTS):
+        return all(one.plain.startswith("how ") for one in (ours, theirs)) or bool(differing)
     if differing == {"how", "where"}:
         return not ours.terms or ours.terms[0].word not in _FINDING
     if differing == {"how", "whether"}:
@@ -38,7 +41,10 @@ def in_another_mood(ours: Reading, theirs: Reading) -> bool:
     differing = ours.marks ^ theirs.marks
     return (
         set(ours.pasts).isdisjoint(theirs.pasts)
-        or "or" in differing
+        or not differing.isdisjoint(("or", "we"))
+        or ("whose" in differing and bool(ours.persons or theirs.persons))
+        or {"perfect", "being"} <= differing
+        or ("there" in differing and _asks_if_it_is(ours, theirs))
         or (not differing.isdisjoint(("still", "being")) and not ours.asks.isdisjoint(("whether", "why")))
         or ("would" in differing and ours.pasts.start != theirs.pasts.start)
         or ("perfect" in differing and not differing.isdisjoint(_NOT_YET))
@@ -53,6 +59,12 @@ def in_another_mood(ours: Reading, theirs: Reading) -> bool:
     )
 
 
+def _asks_if_it_is(ours: Reading, theirs: Reading) -> bool:
+    """`Is it safe?` and `Is there a safe?`."""
+    openings = {tuple(one.plain.split()[:2]) for one in (ours, theirs)}
+    return openings == {("is", "it"), ("is", "there")} and not (ours.terms[0].person and theirs.terms[0].person)
+
+
 def has_another_aspect(found: Alignment) -> bool:
     """`is dying` and `has died`, `worked` and `will work`, `is a sequel` and `has a sequel`."""
     differing = found.ours.marks ^ found.theirs.marks
@@ -63,6 +75,12 @@ def has_another_aspect(found: Alignment) -> bool:
         return True
     for side in (found, found.reversed()):
         for one, other in side.terms():
+            if one.written.endswith("ing") and one.link in ("be", "if") and not one.article and not one.role:
+                theirs_only = side.theirs.marks - side.ours.marks
+                if one.link == "if" and "perfect" in theirs_only:
+                    return True
+                if "can" in theirs_only and not other.written.endswith("ing") and "present" in side.ours.marks - side.theirs.marks:
+                    return True
             if one.voice != "participle" or other.voice or one.link not in ("be", "if") or one.article:
                 continue
             is_ahead = not (side.theirs.marks - side.ours.marks).isdisjoint(("will", "intending"))
@@ -104,7 +122,7 @@ def _has_another_modal(ours: Reading, theirs: Reading) -> bool:
         return True
     if "intending" in ours.marks ^ theirs.marks and "must" in differing:
         return True
-    if differing == {"should"} and not ours.words.isdisjoint(_COUNTS) and "i" in ours.persons:
+    if not ours.words.isdisjoint(_COUNTS if differing == {"should"} else _LONG if differing == {"must"} else ()):
         return not all(modals)
     is_exact = not ours.words.isdisjoint(_AMOUNTS) or "when" in ours.asks
     if len(differing) > 1:

@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 
 from tailspan_gateway.cache.guard import grammar, order
 from tailspan_gateway.cache.guard.alignment import Alignment
-from tailspan_gateway.cache.guard.parser import Term
+from tailspan_gateway.cache.guard.parser import RELATIONS, Term
 from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meanings
 
@@ -28,7 +28,9 @@ def has_unknown_move(found: Alignment) -> bool:
         or _trade_repeated_words(found)
         or _trade_adverbs(found)
         or _regroups(found)
-        or any(_leaves_its_phrase(side) for side in (found, found.reversed()))
+        or _relates_another(found)
+        or _has_another_object(found)
+        or any(_leaves_its_phrase(side) or _turns_its_object(side) for side in (found, found.reversed()))
     )
 
 
@@ -66,6 +68,48 @@ def _has_another_subject(found: Alignment) -> bool:
         if is_after_a_noun and one.voice != "passive" and one.word not in _HOLDING:
             return True
     return False
+
+
+def _turns_its_object(found: Alignment) -> bool:
+    """`ask the interviewer` and `the interviewer will ask`."""
+    ours, theirs = found.ours.terms, found.theirs.terms
+    our_place = {there: here for here, there in found.pairs}
+    for here, there in found.pairs:
+        verb, before = theirs[there], our_place.get(there - 1, -1)
+        is_object = before in _object(found.ours, here)
+        is_active = verb.link == "be" and not (verb.person or verb.voice == "passive" or verb.article)
+        if is_object and is_active and not ours[here].article and not ours[here].written.endswith("ing"):
+            return True
+    return False
+
+
+def _has_another_object(found: Alignment) -> bool:
+    """`stop a loop when an error comes` and `stop an error in a loop`."""
+    place_of = dict(found.pairs)
+    for here, there in found.pairs:
+        verbs = found.ours.terms[here], found.theirs.terms[there]
+        if not all(verb.person and verb.word not in _HANDING_OVER for verb in verbs):
+            continue
+        ours, theirs = _object(found.ours, here), _object(found.theirs, there)
+        if ours and theirs and all(at in place_of for at in ours) and set(theirs).isdisjoint(map(place_of.get, ours)):
+            return not any(term.link in ("and", "or") for term in found.ours.terms[ours.stop : ours.stop + 1])
+    return False
+
+
+def _object(reading: Reading, verb: int) -> range:
+    has_one = any(term.link == "the" for term in reading.terms[verb + 1 : verb + 2])
+    return range(verb + 1, _end_of_phrase(reading, verb + 1) if has_one else 0)
+
+
+def _relates_another(found: Alignment) -> bool:
+    """`fly after diving` and `dive after flying`."""
+    place_of = dict(found.pairs)
+    return any(
+        (after := place_of.get(here + 1, there + 1)) < there
+        or any(term.person for term in found.theirs.terms[there + 2 : after + 1])
+        for here, there in found.pairs
+        if found.ours.terms[here].written in RELATIONS
+    )
 
 
 def _has_ordered_list(found: Alignment) -> bool:
@@ -137,13 +181,13 @@ def _leaves_its_phrase(found: Alignment) -> bool:
     """Whether a word that has our preposition has none in their text, for no reason that we know."""
     for here, there in found.pairs:
         one, other = found.ours.terms[here], found.theirs.terms[there]
-        if not _moved(found, here, there) or (one.role and _is_overtaken(found, here, there)):
+        if not _moved(found, here, there):
             continue
-        if is_number(one.word) and one.link == "be" and there == 0 and here == len(found.ours.terms) - 1:
-            return True
+        if is_number(one.word) and one.link == "be" and here and not there and _end_of_phrase(found.ours, here) == here + 1:
+            return True  # `What percent of 80 is 20?`
         if one.role == other.role == "for" and _becomes_the_doer(found, here, there):
             return True
-        if one.role and not other.role and not _may_lose_its_preposition(found, here, there):
+        if one.role and not other.role and not _is_overtaken(found, here, there) and not _may_lose_its_preposition(found, here, there):
             return True
     return False
 
@@ -168,6 +212,8 @@ def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
     our_place = {to: at for at, to in found.pairs}
     heads = [our_place[at] for at in range(there + 1, _end_of_phrase(theirs, there)) if at in our_place]
     heads = [at for at in heads if not here <= at < end]
+    if heads and one.written.endswith("est") and one.article == "the":
+        return False  # `the capital of the largest state`
     if heads and _may_go_in_front(found, here, heads):
         return True
     is_turned = any((a.voice == "passive") != (b.voice == "passive") for a, b in found.terms())
@@ -187,10 +233,8 @@ def _may_go_in_front(found: Alignment, here: int, heads: list[int]) -> bool:
     """`a recipe for bread` is `a bread recipe`, but `pay my bill by phone` is not `pay my phone bill`."""
     ours = found.ours
     term = ours.terms[here]
-    if term.written.endswith("est") and term.article == "the":
-        return False
     is_name = term.word in ours.names | found.theirs.names
-    if term.role == "at" and term.article and not is_name:
+    if term.role in ("at", "with") and term.article and not is_name:
         return False
     return is_name or grammar.ROLES[term.role] in _BELONGING or here - 1 in heads
 

@@ -207,7 +207,8 @@ def _trade_across_a_link(found: Alignment, pairs: list[Pair]) -> bool:
             [one.word]
         ):
             return True
-        if len(links) == 1 and links.isdisjoint(_LISTING) and not _is_reshaped(found, (here, there), before):
+        is_a_time = (one.word in vocabulary.DATES) != (other.word in vocabulary.DATES) and one.role != other.role
+        if len(links) == 1 and links.isdisjoint(_LISTING) and not is_a_time and not _is_reshaped(found, (here, there), before):
             return True
     return False
 

@@ -24,6 +24,7 @@ _MARKS = {
     **dict.fromkeys(("but", "although", "though"), "but"),
     **dict.fromkeys(("do", "does", "did"), "do"),
     "(": "bracket",
+    "whose": "whose",
     **{
         word: word
         for word in grammar.words("myself must will would still yet being then there or somehow intending wanting")
@@ -32,7 +33,7 @@ _MARKS = {
 _AUXILIARIES = grammar.AUXILIARIES | {"should", "must", "be", "been", "being"}
 _OPENS_A_CLAUSE = _AUXILIARIES.union(grammar.PERSONS, grammar.QUESTION_WORDS, grammar.OWNERS, ("it",))
 # Prepositions that always count, and so are terms.
-_RELATIONS = grammar.words(
+RELATIONS = grammar.words(
     "before after until since without within inside outside over under above below near between against than "
     "instead besides except behind across around because per"
 )
@@ -78,6 +79,8 @@ class Parser:
         self._opening = True  # nothing but fillers has come in this clause
         self._auxiliary = ""
         self._is_after_that = False
+        self._said_i = any(word.text in ("i", "my") for word in words)
+        self._is_question = any(word.text == "?" for word in words)
         for word, following in zip(words, [*(word.text for word in words[1:]), "."], strict=False):
             self._take(word, following)
 
@@ -141,8 +144,9 @@ class Parser:
         self._link = self._link or "be"
 
     def _take_question_word(self, text: str) -> None:
+        is_relative = text == "who" and self.terms and not self._is_question  # `my aunt, who is ill`
         if (
-            self._opening
+            (self._opening and not is_relative)
             or self._after_knowing()
             or not (text in ("which", "who", "whose") or (text == "what" and self.asks))
         ):
@@ -152,6 +156,8 @@ class Parser:
 
     def _take_pronoun(self, text: str) -> None:
         person = grammar.PERSONS[text]
+        if text == "we" and self._said_i:
+            self.marks.add("we")
         self.persons.append(person)
         is_object = text in ("me", "us", "him", "them") or (
             text == "you" and self._link in ("", self._role) and not self._person
@@ -185,7 +191,9 @@ class Parser:
         written = word.written
         if word.text in ("need", "needs", "needed", "require", "requires", "required", "necessary"):
             self.marks.add("must")
-        relates = word.text in _RELATIONS
+        if (word.text, following, self._auxiliary) == ("going", "to", "be"):
+            self.marks.add("intending")
+        relates = word.text in RELATIONS
         self._link = self._link or ("be" if relates else "")
         term = Term(
             word=sys.intern(meaning(word.text)),

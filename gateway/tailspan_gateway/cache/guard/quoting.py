@@ -5,8 +5,17 @@ import re
 from tailspan_gateway.cache.guard import grammar
 from tailspan_gateway.cache.guard.tokens import plain_marks, tokenize
 
-_QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'(\S(?:[^']*\S)?)'(?!\w)""")
+_QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'((?!\s)(?:[^']|(?<=\w)'(?=\w))+(?<!\s))'(?!\w)""")
 _OPERATOR = re.compile(r"[=<>+*/^\[\]{}|\\]+|&&|!=+")
+_CODE = re.compile(
+    r"""
+      (?<=\w)[?!]\.(?=\w) | (?<!\S):+(?=\w) | (?<=\s)\.+(?=\s+[a-z]) | (?<=\s)--(?=\s)   # a?.b, :a, cd ..
+    | (?<=\w)'+(?=\() | ,\) | ["']?\$(?=[A-Za-z{(])                                       # f'(x), (1,), "$A"
+    | \(\w+\ (?:AND|OR)\b | (?<=\d)[mMbB]\b                                               # (a OR b), 500M
+    | (?<=symbol\ )[A-Za-z]\b | (?<=constant\ )[A-Za-z]\b
+    """,
+    re.VERBOSE,
+)
 _EDITING = (
     r"translat\w+|proofread|rewrite|rephrase|reword|paraphrase|correct|grammar|grammatical\w*|sentence|"
     r"phrase|"
@@ -41,6 +50,11 @@ def literal_parts(quoted: tuple[str, ...], written: list[str]) -> tuple[str, ...
 def formula(written: list[str]) -> str:
     marks = [word for word in written if not word.isalpha() and word not in ".,?!'s"]
     return " ".join(marks) if any(_OPERATOR.fullmatch(mark) for mark in marks) else ""
+
+
+def code(text: str) -> tuple[str, ...]:
+    """Marks and capitals that prose would not use, and that the words alone do not show."""
+    return tuple(sorted(_CODE.findall(plain_marks(text))))
 
 
 def unpunctuated(written: list[str]) -> str:

@@ -34,6 +34,7 @@ class Reading:
     quoted: tuple[str, ...]
     literal: tuple[str, ...]  # what is quoted, or talked about as words
     formula: str
+    code: tuple[str, ...]
 
 
 def read(text: str) -> Reading:
@@ -63,6 +64,7 @@ def read(text: str) -> Reading:
         quoted=quoted,
         literal=quoting.literal_parts(quoted, written),
         formula=quoting.formula(written),
+        code=quoting.code(text),
     )
 
 

@@ -62,7 +62,7 @@ def substitute(ours: Reading, theirs: Reading) -> str | None:
 
 
 def _literal_objection(ours: Reading, theirs: Reading) -> str | None:
-    if ours.formula != theirs.formula or _quotes_otherwise(ours, theirs):
+    if (ours.formula, ours.code) != (theirs.formula, theirs.code) or _quotes_otherwise(ours, theirs):
         return "quotation"
     if any(theirs.spellings.get(word, written) != written for word, written in ours.spellings.items()):
         return "name"

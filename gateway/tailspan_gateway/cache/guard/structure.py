@@ -29,7 +29,7 @@ _ROLES_AFTER = {
     frozenset(roles.split("/")): meanings(governors)
     for roles, governors in {
         "to/with": "connect pair sync talk compare share integrate",
-        "at/to": "mirror cast get arrive point add put embed insert convert boot save translate upload sew install plug "
+        "at/to": "deploy mirror cast get arrive point add put embed insert convert boot save translate upload sew install plug "
         "login post pour",
         "to/for": "exchange contagious limit tips explain wear invitation answer solution alternative key guide note toxic safe bring "
         "important apply add",
@@ -38,7 +38,7 @@ _ROLES_AFTER = {
         "at/about": "poem essay story article book report speech post paper information question opinion",
         "at/as": "export save download",
         "of/by": "scared afraid book novel poem",
-        "at/from": "delete download get buy order release disappear",
+        "at/from": "command line terminal work start delete download get buy order release disappear",
         "at/by": "split pay cover sort filter",
         "at/with": "write use help problem pay plot build create",
         "at/for": "tip advice ideas policy limit discount save deal rules warranty",
@@ -49,12 +49,12 @@ _ROLES_AFTER = {
         "as/": "consider play",
     }.items()
 }
-_EITHER_WAY = meanings("near nearest meet visit wait last stay all half both outside inside off out")
+_EITHER_WAY = meanings("cause equal near nearest meet visit wait last stay all half both outside inside off out")
 _TAKES_FOR = meanings("search look pay apply work ask")
 # With an article or an `s`, each of these is another thing.
 _MASS_NOUNS = grammar.words(
     "damage glass iron room paper space time good arm custom wood light chicken experience interest "
-    "content saving manner spirit ground premise fish"
+    "content saving manner spirit ground premise fish cold safe fine lead"
 )
 _ALWAYS_MANY = meanings("difference origin cause effect benefit result")
 
@@ -70,6 +70,7 @@ def has_other_roles(found: Alignment) -> bool:
         if (
             follows_number
             and one.link != other.link
+            and "and" not in (one.link, other.link)
             and (is_number(one.word) or one.word in vocabulary.UNITS)
         ):
             return True
@@ -113,6 +114,8 @@ def _speaks_of_anyone(reading: Reading) -> bool:
     if {"i", "you"} <= set(reading.persons):
         return False
     first = reading.terms[0]
+    if "you" in reading.persons and reading.pasts.start:
+        return False
     return "you" not in reading.persons or not (
         (first.article == "you" and "what" in reading.asks)
         or (first.person == "you" and "whether" in reading.asks and "can" not in reading.marks)
@@ -125,6 +128,8 @@ def _moves_a_person(found: Alignment) -> bool:
     if others and (
         "myself" in theirs.marks or {"he", "she"}.intersection(theirs.persons).difference(ours.persons)
     ):
+        return True
+    if "myself" in ours.marks - theirs.marks and any(other.followed_by and not one.followed_by for one, other in terms):
         return True
     same_voice = all((one.voice == "passive") == (other.voice == "passive") for one, other in terms)
     objects = [{term.followed_by.rpartition(" ")[2] for term in one.terms} for one in (ours, theirs)]
@@ -178,6 +183,8 @@ def _is_another_thing(found: Alignment, here: int, there: int) -> bool:
         return True
     if one.plural == other.plural or one.word != other.word or one.word in _ALWAYS_MANY:
         return False
+    if one.word in vocabulary.DATES and not found.ours.asks:
+        return True
     may_be_a_verb = "do" in found.ours.marks ^ found.theirs.marks and not (one.link and other.link)
     if may_be_a_verb or any(term.written.endswith(("ing", "ed")) for term in (one, other)):
         return False
@@ -212,7 +219,7 @@ def _roles_agree(found: Alignment, here: int, there: int) -> bool:
         return True
     direct = frozenset(grammar.ROLES.get(term.role, "") for term in (one, other))
     if is_number(one.word) or one.word in vocabulary.DATES:
-        return direct in _ROLES_OF_FIGURES or (len(direct) == 1 and one.word in vocabulary.DATES)
+        return direct in _ROLES_OF_FIGURES or (len(direct) == 1 and (one.word in vocabulary.DATES or direct == {"with"}))
     if len(classes) == 1:
         return True
     before = {
@@ -240,7 +247,8 @@ def _is_an_object(found: Alignment, here: int, there: int) -> bool:
     if not (here and there):
         return False
     (verb, one), (same, other) = found.ours.terms[here - 1 : here + 1], found.theirs.terms[there - 1 : there + 1]
-    return verb.word == same.word and verb.word not in _EITHER_WAY and bool(one.article and other.article)
+    is_joined = {one.link, other.link} == {"", "of"} and "the" in (one.article, other.article)  # `first of the month`
+    return verb.word == same.word and verb.word not in _EITHER_WAY and (is_joined or bool(one.article and other.article))
 
 
 def _is_recast(found: Alignment, here: int, there: int) -> bool:
@@ -261,7 +269,11 @@ def _has_other_condition(found: Alignment) -> bool:
         {term.clause for term in one.terms if term.link == "if"} for one in (found.ours, found.theirs)
     ]
     sides = {(one.clause in conditional[0], other.clause in conditional[1]) for one, other in found.terms()}
-    return {(True, False), (False, True)} <= sides
+    is_object = any(
+        {one.link, other.link} == {"if", "the"} and found.ours.terms[here - 1].person
+        for (here, _), (one, other) in zip(found.pairs, found.terms(), strict=True)
+    )
+    return is_object or {(True, False), (False, True)} <= sides
 
 
 def _has_only_another_form_word(found: Alignment) -> bool:

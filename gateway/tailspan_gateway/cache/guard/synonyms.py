@@ -87,7 +87,7 @@ _NOUNS = """
     homework/assignment doctor/gp vet/veterinarian dentist/dental medicine/drug/meds pill/tablet
     shot/vaccine/vaccination/jab flu/influenza illness/sickness/disease sick/ill stomach/tummy/belly pain/ache
     dose/dosage treatment/remedy/cure surgery/operation abs/abdominal carb/carbohydrate vegetable/veggie/veg
-    meal/dish drink/beverage noise/sound sound/audio speed/velocity size/dimension amount/quantity/number
+    meal/dish drink/beverage noise/sound sound/audio size/dimension amount/quantity/number
     country/nation city/town world/earth/globe ocean/sea area/region place/location/spot border/boundary
     era/period/age war/conflict autumn/fall night/nighttime day/daytime soccer/football song/track game/match
     photo/pic math/arithmetic man/guy something/thing long/length deep/depth wide/width old/age weigh/weight
@@ -133,7 +133,7 @@ _QUALITIES = """
     charity/charitable eco/environmentally crispy/crisp/crunchy tasty/delicious clear/obvious rich/wealthy
     thin/slim exact/precise accurate/precise reliable/dependable/trustworthy safe/secure popular/common
     strong/powerful quiet/silent beautiful/pretty/lovely happy/glad sad/unhappy rude/impolite/disrespectful
-    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden automatic/auto after/past small/tight
+    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden automatic/auto after/past small/tight rented/rental book/make beforehand/ahead
 """
 _GROUPS: defaultdict[str, set[int]] = defaultdict(set)
 for _number, _group in enumerate(f"{_VERBS} {_NOUNS} {_QUALITIES}".split()):
