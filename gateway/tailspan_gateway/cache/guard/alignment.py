@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from tailspan_gateway.cache.guard import synonyms, vocabulary
@@ -31,8 +32,22 @@ class Alignment(NamedTuple):
         pairs = sorted((there, here) for here, there in self.pairs)
         return Alignment(self.theirs, self.ours, pairs, self.their_rest, self.our_rest)
 
+    def sides(self) -> tuple["Alignment", "Alignment"]:
+        return self, self.reversed()
+
+    def keeps_order(self) -> bool:
+        return in_order(self.pairs)
+
+    def crossing(self, here: int, there: int) -> list[Pair]:
+        """The pairs that are before this one in one text, and after it in the other."""
+        return [(at, to) for at, to in self.pairs if (at < here) != (to < there)]
+
     def terms(self) -> list[tuple[Term, Term]]:
         return [(self.ours.terms[here], self.theirs.terms[there]) for here, there in self.pairs]
+
+
+def in_order(pairs: list[Pair]) -> bool:
+    return all(one[1] < other[1] for one, other in pairwise(pairs))
 
 
 def align(ours: Reading, theirs: Reading, *, loosely: bool) -> Alignment:

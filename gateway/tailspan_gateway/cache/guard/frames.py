@@ -59,7 +59,8 @@ _FRONTING: tuple[tuple[str, Rewrite], ...] = (
         r"\2 \1 .",
     ),
     (
-        r"(explain|describe|tell me|show me|teach me) (stepwise|simply put|briefly|detailed) ([^.?]+?)(?: [.?!])*$",
+        r"(explain|describe|tell me|show me|teach me) (stepwise|simply put|briefly|"
+        r"detailed) ([^.?]+?)(?: [.?!])*$",
         r"\1 \3 \2",
     ),
 )
@@ -89,13 +90,15 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
     (r"(tips?|advice|instructions|ideas|guide|tutorial) (?:on|for|about) how to", r"\1 for"),
     (
         rf"{_LEAD}(?:tell me(?: about)?|let me know|explain(?: to me)?|describe|{_WISH} to know(?: about)?|"
-        r"help me (?:to )?understand|i need (?:some )?help (?:with )?understanding|(?:give|provide)(?: me)? (?:an?|the) "
+        r"help me (?:to )?understand|i need (?:some )?help (?:with )?understanding|(?:give|"
+        r"provide)(?: me)? (?:an?|the) "
         r"(?:explanation|description|definition) of|define)",
         "what",
     ),
     (rf"{_LEAD}(?:(?:give|show|provide)(?: me)? a list of(?: all)?|list(?: all)?|name(?! of| for))", "what"),
     (
-        rf"{_LEAD}(?:give me|show me|show(?! that)|display|(?:give|show|provide|share)(?= {_ARTICLE} | examples))",
+        rf"{_LEAD}(?:give me|show me|show(?! that)|display|(?:give|show|provide|share)(?= {_ARTICLE} |"
+        r" examples))",
         "what",
     ),
     (rf"{_LEAD}help me(?: to)?(?= write| draft| plan| come up)", ""),
@@ -235,7 +238,7 @@ _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
     (r"(?:am|is|are) about to", "will"),
     (r"(my \w+) (?:refuses|is refusing) to", r"\1 will not"),
     (r"that (?:is|are)(?= in| on| at)", ""),
-    (rf"(?<!to )use ((?!it |them ){_FEW})to ((?!the |an? |my )[^.,?]+?){_END}", r"\2 with \1"),
+    (rf"(?<!to )use ((?!it |them )(?:[^ .,?]+ ){{1,9}}?)to ((?!the |an? |my )[^.,?]+?){_END}", r"\2 with \1"),
     (
         r"(should|could|would|might|must) ((?:i |you |we )?)have(?= \w+(?:ed|en|id|ght|one|ade|nt)\b)",
         r"\1 \2had unrealized",

@@ -61,19 +61,15 @@ def has_other_words(found: Alignment) -> bool:
     if not found.pairs:
         return True
     ours, theirs = (
-        {_gap(side, place): _kind(side, place) for place in side.our_rest} for side in _sides(found)
+        {_gap(side, place): _kind(side, place) for place in side.our_rest} for side in found.sides()
     )
-    if any(_kind(side, place) == "content" for side in _sides(found) for place in side.our_rest):
+    if any(_kind(side, place) == "content" for side in found.sides() for place in side.our_rest):
         return True
     # Two words that could each be left out may still stand against each other: `per person`, `per bag`.
     shared = set(ours.values()) & set(theirs.values())
     return bool(shared & {"light", "repeat"}) or any(
         "implied" not in (ours[gap], theirs[gap]) for gap in ours.keys() & theirs.keys()
     )
-
-
-def _sides(found: Alignment) -> tuple[Alignment, Alignment]:
-    return found, found.reversed()
 
 
 def _gap(found: Alignment, place: int) -> frozenset[str]:
@@ -91,7 +87,12 @@ def _kind(found: Alignment, place: int) -> str:
     term = ours.terms[place]
     if _is_implied(found, place):
         return "implied"
-    if term.written == "done" or is_number(term.word) or term.word in vocabulary.NEGATIONS or term.word in ours.names - theirs.words:
+    if (
+        term.written == "done"
+        or is_number(term.word)
+        or term.word in vocabulary.NEGATIONS
+        or term.word in ours.names - theirs.words
+    ):
         return "content"
     if term.word in _IDLE:
         return "idle"
@@ -117,6 +118,10 @@ def _is_implied(found: Alignment, place: int) -> bool:
         return "but" not in theirs.marks - ours.marks
     if term.written == "thereafter":
         return any(other.link == "if" for other in theirs.terms)
+    if term.word in _EACH and any(
+        near.written in ("after", "before") for near in ours.terms[place + 2 : place + 3]
+    ):
+        return False  # `a week after` is once
     following = next((theirs.terms[there] for here, there in found.pairs if here == place + 1), None)
     return following is not None and _is_said_by(term, following)
 

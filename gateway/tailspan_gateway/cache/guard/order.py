@@ -4,7 +4,7 @@ import re
 from itertools import combinations, pairwise
 
 from tailspan_gateway.cache.guard import grammar, vocabulary
-from tailspan_gateway.cache.guard.alignment import Alignment, Pair
+from tailspan_gateway.cache.guard.alignment import Alignment, Pair, in_order
 from tailspan_gateway.cache.guard.parser import Term, is_adverb
 from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meanings
@@ -31,11 +31,11 @@ _SELF_ACTING = meanings(
 
 
 def has_swap(found: Alignment) -> bool:
-    if keeps_order(found.pairs):
+    if found.keeps_order():
         return "agent" in found.ours.marks ^ found.theirs.marks
     if "then" in found.ours.marks | found.theirs.marks or found.ours.formula:
         return True
-    return any(_has_swap(side) for side in (found, found.reversed()))
+    return any(_has_swap(side) for side in found.sides())
 
 
 def has_reversed_direction(ours: Reading, theirs: Reading) -> bool:
@@ -82,10 +82,6 @@ def has_other_doer(found: Alignment) -> bool:
     return False
 
 
-def keeps_order(pairs: list[Pair]) -> bool:
-    return all(one[1] < other[1] for one, other in pairwise(pairs))
-
-
 def _has_swap(found: Alignment) -> bool:
     ours, theirs = found.ours.terms, found.theirs.terms
     rates = [place + 1 for place, term in enumerate(ours) if term.word == "per"]
@@ -103,7 +99,7 @@ def _has_swap(found: Alignment) -> bool:
         for pair in found.pairs
         if pair not in floating and (ours[pair[0]].word not in _FRONTED or all(pair))
     ]
-    if keeps_order(pairs):
+    if in_order(pairs):
         return False
     if (
         _trade_across_a_link(found, pairs)
@@ -153,7 +149,7 @@ def _is_listed(reading: Reading, place: int) -> bool:
 
 def _trade_a_preposition(found: Alignment, pairs: list[Pair]) -> bool:
     """`tests for a function` and `a function with tests`: each text puts the other one in a phrase."""
-    roles = [(role_of(found.ours, here), role_of(found.theirs, there)) for here, there in pairs]
+    roles = [(found.ours.role_of(here), found.theirs.role_of(there)) for here, there in pairs]
     return any(
         later[1] < earlier[1] and _are_traded(first, second)
         for (earlier, first), (later, second) in combinations(zip(pairs, roles, strict=True), 2)
@@ -166,13 +162,6 @@ def _are_traded(first: tuple[str, str], second: tuple[str, str]) -> bool:
     return first[1] == second[0] in ("to", "from", "for", "with") or (
         not first[0] and not second[1] and {first[1], second[0]} <= {"to", "from", "for", "with"}
     )
-
-
-def role_of(reading: Reading, place: int) -> str:
-    """The class of its own preposition, or of the one before the phrase or list that it is in."""
-    while place and not reading.terms[place].role and reading.terms[place].link in ("", "'s", "and", "or"):
-        place -= 1
-    return grammar.ROLES.get(reading.terms[place].role, "")
 
 
 def _trade_around_a_passive(found: Alignment, pairs: list[Pair], verb: int) -> bool:
@@ -207,8 +196,15 @@ def _trade_across_a_link(found: Alignment, pairs: list[Pair]) -> bool:
             [one.word]
         ):
             return True
-        is_a_time = (one.word in vocabulary.DATES) != (other.word in vocabulary.DATES) and one.role != other.role
-        if len(links) == 1 and links.isdisjoint(_LISTING) and not is_a_time and not _is_reshaped(found, (here, there), before):
+        is_a_time = (one.word in vocabulary.DATES) != (
+            other.word in vocabulary.DATES
+        ) and one.role != other.role
+        if (
+            len(links) == 1
+            and links.isdisjoint(_LISTING)
+            and not is_a_time
+            and not _is_reshaped(found, (here, there), before)
+        ):
             return True
     return False
 

@@ -27,7 +27,9 @@ _MARKS = {
     "whose": "whose",
     **{
         word: word
-        for word in grammar.words("myself must will would still yet being then there or somehow intending wanting")
+        for word in grammar.words(
+            "myself must will would still yet being then there or somehow intending wanting"
+        )
     },
 }
 _AUXILIARIES = grammar.AUXILIARIES | {"should", "must", "be", "been", "being"}
@@ -88,6 +90,8 @@ class Parser:
         text = word.text
         if text in _MARKS:
             self.marks.add(_MARKS[text])
+        elif text == "so" and following in ("that", "it", "they"):
+            self.marks.add("aim")
         if text in grammar.BREAKS or text in grammar.CONJUNCTIONS or self._is_conjunction(text, following):
             self._start_clause(text, following)
         elif text in _AUXILIARIES:
@@ -131,7 +135,11 @@ class Parser:
             self.asks.add("whether")
         if text in ("was", "were") and self._is_after_that and _is_past(following):
             self.perfect_clauses.add(self._clause)  # `a claim that was denied` is `a denied claim`
-        elif text in ("was", "were", "did", "had") or (text, following, self._person) == ("could", "not", "i"):
+        elif text in ("was", "were", "did", "had") or (text, following, self._person) == (
+            "could",
+            "not",
+            "i",
+        ):
             self.past_clauses.add(self._clause)
         elif text == "been":
             self.perfect_clauses.add(self._clause)
@@ -169,7 +177,11 @@ class Parser:
         self._role, self._link = "", self._link if self._link in ("if", "and", "or", "but", ".") else "be"
 
     def _take_preposition(self, word: Word, following: str) -> None:
-        if word.text in ("on", "in") and following in (*grammar.BREAKS, "and", "but") and self.asks != {"what"}:
+        if (
+            word.text in ("on", "in")
+            and following in (*grammar.BREAKS, "and", "but")
+            and self.asks != {"what"}
+        ):
             self._add_term(word)
         elif following in grammar.BREAKS or following in grammar.ROLES:
             self.marks.add("agent" if word.text == "by" else "object")
@@ -219,7 +231,9 @@ class Parser:
     def _is_adjective(self, following: str) -> bool:
         """After a verb and before a noun, as in `How do I make mashed potatoes?`."""
         is_after_a_verb = bool(self.terms and self.terms[-1].person and not self._link)
-        is_noun = following.isalpha() and following not in grammar.FORM_WORDS and following not in grammar.OWNERS
+        is_noun = (
+            following.isalpha() and following not in grammar.FORM_WORDS and following not in grammar.OWNERS
+        )
         return is_after_a_verb and is_noun and not is_adverb(self.terms[-1].written)
 
     def _voice(self, written: str, following: str) -> str:

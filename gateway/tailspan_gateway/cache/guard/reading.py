@@ -36,6 +36,24 @@ class Reading:
     formula: str
     code: tuple[str, ...]
 
+    def opener(self, place: int) -> Term:
+        """The first term of the phrase that this one is in."""
+        while place and self.terms[place].link in ("", "'s"):
+            place -= 1
+        return self.terms[place]
+
+    def end_of_phrase(self, place: int) -> int:
+        place += 1
+        while place < len(self.terms) and self.terms[place].link in ("", "'s"):
+            place += 1
+        return place
+
+    def role_of(self, place: int) -> str:
+        """The class of its own preposition, or of the one before the phrase or list that it is in."""
+        while place and not self.terms[place].role and self.terms[place].link in ("", "'s", "and", "or"):
+            place -= 1
+        return grammar.ROLES.get(self.terms[place].role, "")
+
 
 def read(text: str) -> Reading:
     tokens = tokenize(text)

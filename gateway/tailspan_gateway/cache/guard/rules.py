@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from tailspan_gateway.cache.guard import mood, moves, order, structure, vocabulary
+from tailspan_gateway.cache.guard import mood, moves, order, persons, questions, structure, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment, align
 from tailspan_gateway.cache.guard.leftovers import has_other_words
 from tailspan_gateway.cache.guard.reading import Reading
@@ -26,10 +26,9 @@ def strict_objection(ours: Reading, theirs: Reading) -> str | None:
         return "swap"
     if moves.has_unknown_move(found):
         return "move"
-    if mood.asks_otherwise(ours, theirs):
+    if questions.asks_otherwise(found):
         return "question"
-    other_time = mood.in_another_mood(ours, theirs) or mood.has_another_aspect(found)
-    return _structural_objection(found) or ("tense" if other_time else None)
+    return _structural_objection(found) or ("tense" if mood.in_another_mood(found) else None)
 
 
 def learned_objection(ours: Reading, theirs: Reading) -> str | None:
@@ -101,6 +100,6 @@ def _factual_objection(ours: Reading, theirs: Reading) -> str | None:
 
 
 def _structural_objection(found: Alignment) -> str | None:
-    if structure.has_other_persons(found) or structure.has_other_roles(found):
+    if persons.has_other_persons(found) or structure.has_other_roles(found):
         return "roles"
     return "scope" if structure.has_other_scope(found) else None

@@ -15,7 +15,7 @@ _VERBS = """
     delete/drop/discard delete/uninstall delete/strip dispose/discard find/determine/calculate/identify
     find/see/get find/discover/learn find/seek/search find/spot/detect
     know/tell/determine/check/recognize/identify check/verify check/test check/inspect/examine check/review
-    check/track/monitor see/access see/watch see/visit see/notice get/fetch/retrieve get/read get/download
+    check/track/monitor see/access see/watch see/visit see/notice get/fetch/retrieve get/download
     get/gain/acquire/earn get/become/go/turn/grow get/catch get/arrive/reach/come get/travel/go get/request
     get/achieve get/collect/pickup give/provide/offer/supply give/grant/assign give/issue give/return/throw
     send/submit/file send/mail/post send/ship/dispatch send/transfer take/bring/carry take/accept take/use
@@ -133,7 +133,8 @@ _QUALITIES = """
     charity/charitable eco/environmentally crispy/crisp/crunchy tasty/delicious clear/obvious rich/wealthy
     thin/slim exact/precise accurate/precise reliable/dependable/trustworthy safe/secure popular/common
     strong/powerful quiet/silent beautiful/pretty/lovely happy/glad sad/unhappy rude/impolite/disrespectful
-    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden automatic/auto after/past small/tight rented/rental book/make beforehand/ahead
+    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden automatic/auto after/past
+    small/tight rented/rental book/make beforehand/ahead
 """
 _GROUPS: defaultdict[str, set[int]] = defaultdict(set)
 for _number, _group in enumerate(f"{_VERBS} {_NOUNS} {_QUALITIES}".split()):

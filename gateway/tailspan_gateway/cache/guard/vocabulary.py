@@ -125,6 +125,7 @@ DATES = frozenset(
         ),
     )
 )
+AMOUNTS = meanings("much many long often early late far soon fast")
 PERIODS = frozenset(map(meaning, words("second minute hour day week month year")))
 UNITS = frozenset(
     map(

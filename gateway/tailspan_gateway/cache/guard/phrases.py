@@ -1,0 +1,108 @@
+"""Whether a moved phrase still belongs to the same word: `a recipe for bread` is `a bread recipe`."""
+
+from tailspan_gateway.cache.guard import grammar, order
+from tailspan_gateway.cache.guard.alignment import Alignment
+from tailspan_gateway.cache.guard.parser import RELATIONS
+from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
+
+# These take their receiver with or without a preposition: `send Ann a note`.
+GIVING = meanings(
+    "give write send lend email text tell show teach pay buy make get offer draft bring feed read sell owe "
+    "book find cook mail leave"
+)
+HOLDING = meanings("include contain cover come offer use need")
+_BELONGING = ("of", "at", "for", "about", "during", "as")
+_USE = meaning("use")
+
+
+def has_another_owner(found: Alignment) -> bool:
+    """`my colleague's shift` is `the shift of my colleague`, but not `ask my colleague to cover my shift`."""
+    place_of = dict(found.pairs)
+    return any(
+        not _owns(found, place_of[here - 1], (here, there))
+        for here, there in found.pairs
+        if found.ours.terms[here].link == "'s" and here - 1 in place_of
+    )
+
+
+def _owns(found: Alignment, owner: int, owned: tuple[int, int]) -> bool:
+    theirs, there = found.theirs, owned[1]
+    if owner > there:
+        is_apart = any(term.written in RELATIONS for term in theirs.terms[there + 1 : owner])
+        return not is_apart and theirs.role_of(owner) in (*_BELONGING, "from", "by")
+    between = {term.link for term in theirs.terms[owner + 1 : there + 1]}
+    is_recast = "having" in theirs.marks or _has_moved(found, *owned)
+    return between <= ({"", "'s", "be", "the"} if is_recast else {"", "'s"})
+
+
+def has_stray_phrase(found: Alignment) -> bool:
+    """Whether one of our prepositional phrases has moved in a way that is not known to be harmless."""
+    for here, there in found.pairs:
+        role = grammar.ROLES.get(found.ours.terms[here].role)
+        if role is None or not _has_moved(found, here, there):
+            continue
+        if found.theirs.terms[there].role or found.theirs.role_of(there) == role:
+            if _has_another_head(found, here, there):
+                return True
+        elif not _may_lose_its_preposition(found, here, there):
+            return True
+    return False
+
+
+def _has_moved(found: Alignment, here: int, there: int) -> bool:
+    return any(not order.floats(found.ours.terms[at]) for at, _ in found.crossing(here, there))
+
+
+def _has_another_head(found: Alignment, here: int, there: int) -> bool:
+    """`a snack for my kids to make` is not one `to make for my kids`, and `with` stays by its noun."""
+    ours, role = found.ours, found.ours.terms[here].role
+    passed = [at for at, _ in found.crossing(here, there) if at > here and not order.floats(ours.terms[at])]
+    end = ours.end_of_phrase(here)
+    if role == "for":
+        return end in passed and ours.terms[end].role == "to" and not ours.terms[end].article
+    place_of = dict(found.pairs)
+    return role == "with" and here > 0 and any(not found.theirs.role_of(place_of[at]) for at in passed)
+
+
+def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
+    ours, theirs = found.ours, found.theirs
+    one, other = ours.terms[here], theirs.terms[there]
+    role = grammar.ROLES[one.role]
+    heads = [
+        at
+        for at, to in found.pairs
+        if there < to < theirs.end_of_phrase(there) and not here <= at < ours.end_of_phrase(here)
+    ]
+    if heads and one.written.endswith("est") and one.article == "the":
+        return False  # `the capital of the largest state`
+    if (heads and _may_go_in_front(found, here, heads)) or other.link in ("and", "or"):
+        return True
+    is_topic = there == 0 and theirs.plain.startswith(other.written) and bool(theirs.asks)  # `git how to...`
+    is_infinitive = one.role == "to" and not (one.article or one.plural or one.word in ours.names)
+    return is_topic or is_infinitive or _has_become_a_party(found, role, (here, there))
+
+
+def _may_go_in_front(found: Alignment, here: int, heads: list[int]) -> bool:
+    """`pay my bill by phone` is not `pay my phone bill`, nor is `my key at the hotel` `my hotel key`."""
+    term = found.ours.terms[here]
+    if term.word in found.ours.names | found.theirs.names:
+        return True
+    if term.role in ("at", "with") and term.article:
+        return False
+    return grammar.ROLES[term.role] in _BELONGING or here - 1 in heads
+
+
+def _has_become_a_party(found: Alignment, role: str, pair: tuple[int, int]) -> bool:
+    """Whether it is the subject or an object of their verb, in a turn of phrase that keeps its part."""
+    theirs, (here, there) = found.theirs, pair
+    before = theirs.terms[there - 1].word if there else ""
+    if (role in ("to", "for") and before in GIVING) or (role == "with" and before == _USE):
+        return True
+    if role == "of":  # `the fall of Rome` for `Rome to fall`
+        head = dict(found.pairs).get(here - 1, -1)
+        is_a_verb = head > there and theirs.terms[head].role == "to" and not theirs.terms[head].article
+        return is_a_verb or found.ours.terms[here].written.endswith("ing") or theirs.terms[there].link == "be"
+    is_turned = any((one.voice == "passive") != (other.voice == "passive") for one, other in found.terms())
+    holds = "having" in theirs.marks or not theirs.words.isdisjoint(HOLDING)  # `Does the hotel have a pool?`
+    is_holder = role in ("at", "for") or (role == "with" and there < theirs.end_of_phrase(0))
+    return (is_turned and role in ("by", "at", "for")) or (holds and is_holder)

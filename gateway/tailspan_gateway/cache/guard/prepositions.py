@@ -1,0 +1,145 @@
+"""When one preposition, or none, says the same as another."""
+
+from tailspan_gateway.cache.guard import grammar, vocabulary
+from tailspan_gateway.cache.guard.alignment import Alignment
+from tailspan_gateway.cache.guard.parser import Term
+from tailspan_gateway.cache.guard.reading import Reading, is_number
+from tailspan_gateway.cache.guard.vocabulary import meanings
+
+_INTERCHANGEABLE_ROLES = grammar.pairs(
+    "/at /of /for /to /about /during at/of at/for of/for of/about to/of with/by at/during of/from"
+)
+_ROLES_OF_FIGURES = grammar.pairs("/at /of /for at/of at/during /during /with")
+_SAME_PREPOSITIONS = grammar.pairs(
+    "to/into to/onto with/using with/via using/via using/through via/through by/via by/through by/using "
+    "about/regarding about/on of/for of/in in/during at/during on/during in/at on/onto in/into"
+)
+# After these words, either preposition of the pair says the same.
+_ROLES_AFTER = {
+    frozenset(roles.split("/")): meanings(governors)
+    for roles, governors in {
+        "to/with": "connect pair sync talk compare share integrate",
+        "at/to": "deploy mirror cast get arrive point add put embed insert convert boot save translate "
+        "upload sew install plug login post pour",
+        "to/for": "exchange contagious limit tips explain wear invitation answer solution alternative key "
+        "guide note toxic safe bring important apply add",
+        "to/as": "export save",
+        "for/as": "use",
+        "at/about": "poem essay story article book report speech post paper information question opinion",
+        "at/as": "export save download",
+        "of/by": "scared afraid book novel poem",
+        "at/from": "command line terminal work start delete download get buy order release disappear",
+        "at/by": "split pay cover sort filter",
+        "at/with": "write use help problem pay plot build create",
+        "at/for": "tip advice ideas policy limit discount save deal rules warranty",
+        "for/about": "tip advice ideas alert doctor",
+        "with/": "help pay start come",
+        "from/": "convert redirect prevent change",
+        "at": "float embed stuck",
+        "as/": "consider play",
+    }.items()
+}
+_EITHER_WAY = meanings(
+    "cause equal near nearest meet visit wait last stay all half both outside inside off out"
+)
+_TAKES_FOR = meanings("search look pay apply work ask")
+
+
+def agree(found: Alignment, here: int, there: int) -> bool:
+    ours, theirs = found.ours, found.theirs
+    one, other = ours.terms[here], theirs.terms[there]
+    if one.role == other.role or {one.role, other.role} == {"to", "into"}:
+        return True
+    classes = frozenset((ours.role_of(here), theirs.role_of(there)))
+    if len(classes) == 1 and not (one.role and other.role):
+        return True
+    if is_number(one.word) or one.word in vocabulary.DATES:
+        return _agree_before_a_figure(ours, here, _classes(one, other))
+    return len(classes) == 1 or _agree_across_classes(found, here, there, classes)
+
+
+def _classes(one: Term, other: Term) -> frozenset[str]:
+    return frozenset(grammar.ROLES.get(term.role, "") for term in (one, other))
+
+
+def _agree_before_a_figure(ours: Reading, here: int, direct: frozenset[str]) -> bool:
+    if direct == {"", "for"} and any(
+        term.written in ("before", "after") for term in ours.terms[here : here + 3]
+    ):
+        return False  # `for two days after`
+    return (
+        direct in _ROLES_OF_FIGURES
+        or direct == {"with"}
+        or (len(direct) == 1 and ours.terms[here].word in vocabulary.DATES)
+    )
+
+
+def _agree_across_classes(found: Alignment, here: int, there: int, classes: frozenset[str]) -> bool:
+    ours, theirs = found.ours, found.theirs
+    one, other = ours.terms[here], theirs.terms[there]
+    direct = _classes(one, other)
+    before = {
+        term.word for reading, place in ((ours, here), (theirs, there)) for term in reading.terms[:place]
+    }
+    if not before.isdisjoint(_ROLES_AFTER.get(classes, ())):
+        return True
+    if "" in direct and _is_recast(found, here, there):
+        return True
+    if one.word in ours.names | theirs.names and ("to" in classes or classes == {"at", "with"}):
+        return "to" not in classes
+    if "" in direct and _is_an_object(found, here, there):
+        return False
+    if classes == {"to", "for"}:
+        return one.written.endswith("ing") != other.written.endswith("ing")
+    if classes == {"at", "for"} and not before.isdisjoint(_TAKES_FOR):
+        return False
+    if {one.role, other.role} in _SAME_PREPOSITIONS:
+        return True
+    return classes in _INTERCHANGEABLE_ROLES or direct in _INTERCHANGEABLE_ROLES
+
+
+def _is_an_object(found: Alignment, here: int, there: int) -> bool:
+    """`leave the office` and `leave for the office`: one verb, with and without a preposition."""
+    if not (here and there):
+        return False
+    verb, one = found.ours.terms[here - 1 : here + 1]
+    same, other = found.theirs.terms[there - 1 : there + 1]
+    articles = (one.article, other.article)
+    is_joined = {one.link, other.link} == {"", "of"} and "the" in articles  # `the first of the month`
+    return verb.word == same.word and verb.word not in _EITHER_WAY and (is_joined or all(articles))
+
+
+def _is_recast(found: Alignment, here: int, there: int) -> bool:
+    """A preposition goes when its phrase moves (`bank letter`) or a verb takes over (`use a VPN`)."""
+    moved = bool(found.crossing(here, there))
+    bare, place, rest = (
+        (found.theirs, there, found.their_rest)
+        if found.ours.terms[here].role
+        else (found.ours, here, found.our_rest)
+    )
+    role = grammar.ROLES[found.ours.terms[here].role or found.theirs.terms[there].role]
+    return moved or place - 1 in rest or (bare.terms[place].link in ("be", "if") and role != "from")
+
+
+def strands_another(found: Alignment) -> bool:
+    """`Where is it sent to?` and `Where is it sent from?`, or `who owes me` and `who I owe to`."""
+    for side in found.sides():
+        one, other = side.ours, side.theirs
+        placed = {grammar.ROLES.get(there.role) for here, there in side.terms() if here.role != there.role}
+        unpaired = {grammar.ROLES.get(other.terms[at].role) for at in side.their_rest}
+        said = other.stranded | placed | unpaired | ({"to"} if "where" in one.asks else set())
+        if one.stranded & {"to", "from", "for", "with", "about"} - said:
+            return True
+        if one.stranded and other.stranded and one.stranded != other.stranded:
+            return True
+    return False
+
+
+def is_harmless_alone(found: Alignment, change: frozenset[str]) -> bool:
+    """Whether one of these prepositions may stand for the other in texts that are otherwise the same."""
+    classes = frozenset(grammar.ROLES[word] for word in change)
+    return (
+        change in _SAME_PREPOSITIONS
+        or any(one.role != other.role and one.word in found.ours.names for one, other in found.terms())
+        or not found.ours.words.isdisjoint(_ROLES_AFTER.get(classes, ()))
+    )
