@@ -1,7 +1,6 @@
 """The many ways to put a request, each rewritten to one."""
 
 import re
-from collections.abc import Callable
 
 _ASK = r"(?:can|could|would|will(?= you please)) you(?: please| kindly| possibly| just)?"
 _WISH = r"(?:i|we) (?:really |just )?(?:want|need|would like|would love|wish|am trying|am looking)"
@@ -20,9 +19,7 @@ _BE = r"(?:am|is|are|was|were)"
 _ARTICLE = r"(?:an?|the|some|my|\d+)"
 _LEAD = rf"{_START}(?:please |(?:{_ASK}|{_WISH} you to) )?"
 
-Rewrite = str | Callable[[re.Match[str]], str]
-
-_COURTESY: tuple[tuple[str, Rewrite], ...] = (
+_COURTESY = (
     (r"(?<!a )(?:thank you|(?:many )?thanks)(?: a lot| so much| in advance)?(?= [.,!?]|$)", ""),
     (
         _START
@@ -51,7 +48,7 @@ _COURTESY: tuple[tuple[str, Rewrite], ...] = (
     (r"are you able to", "can you"),
 )
 
-_FRONTING: tuple[tuple[str, Rewrite], ...] = (
+_FRONTING = (
     (r"^(stepwise|simply put|briefly) (?:, )?(explain|describe|tell me|show me|teach me)", r"\2 \1"),
     (
         r"^((?:in|on|at|for|by|with|without|using|during|after|before|if|while|as|from|"
@@ -65,7 +62,7 @@ _FRONTING: tuple[tuple[str, Rewrite], ...] = (
     ),
 )
 
-_REQUESTS: tuple[tuple[str, Rewrite], ...] = (
+_REQUESTS = (
     (r"(teach me|learn) to", r"\1 how to"),
     (r"what would be(?= the| an?)", "what is"),
     (
@@ -153,7 +150,7 @@ _REQUESTS: tuple[tuple[str, Rewrite], ...] = (
     (r"me(?<=can me)", "i"),
 )
 
-_QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
+_QUESTIONS = (
     (r"what was the reason(?: that| why| for| behind)?", "why did"),
     (r"what is the reason(?: that| why| for| behind)?|is there (?:a|any) reason(?: that| why| for)?", "why"),
     (r"how come|for what reason", "why"),
@@ -195,7 +192,7 @@ _QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
     (rf"(compare {_ANY}) (?:with|to|vs|versus|against)", r"\1 and"),
     (r"(what is .{1,60}?) like(?= (?:in|at|on|today|tomorrow)\b)", r"\1"),
     (rf"(where {_ANY}) (?:located|situated|found)", r"\1"),
-    (rf"(where {_ANY}) from{_END}(?<!come from)", lambda found: found[0] if " is " in found[0] else found[1]),
+    (rf"(where (?!(?:[^.,?]* )?is ){_ANY}) from{_END}(?<!come from)", r"\1"),
     (rf"where (?:does|do|did) ({_ANY}) (?:come from|originate(?: from)?)", r"what is the origin of \1"),
     (r"how long (?:until|before)", "how long"),
     (r"(do|does) (\w+) (?:offer|provide)", r"\1 \2 have"),
@@ -203,7 +200,7 @@ _QUESTIONS: tuple[tuple[str, Rewrite], ...] = (
     (r"(how i) tell(?= when)", r"\1 know"),
 )
 
-_CLAUSES: tuple[tuple[str, Rewrite], ...] = (
+_CLAUSES = (
     (
         r"with no|(?:if|when) (?:i|you|they) (?:do not have|have no)|so (?:that )?(?:it|they) "
         r"(?:do|does|will) not",
@@ -257,7 +254,7 @@ _CLAUSES: tuple[tuple[str, Rewrite], ...] = (
     (r"right(?= after| before)", "immediately"),
 )
 
-_AMOUNTS: tuple[tuple[str, Rewrite], ...] = (
+_AMOUNTS = (
     (r"(chapter|season|episode|part|act|volume) (?:one|1)", r"first \1"),
     (r"(\d+) ?(?:x|by) ?(\d+)", r"\1x\2"),
     (r"(?:just|only) (?:one|1)(?= (?!of)\w)", "1"),
@@ -283,16 +280,23 @@ _AMOUNTS: tuple[tuple[str, Rewrite], ...] = (
     (r"(?:(?<=i am )|(?<=under )|(?<=over ))(\d+) years old|(?:the )?age (?:of )?(\d+)", r"\1\2"),
 )
 
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """With the space before the first word as a literal, which `re` finds much faster than a boundary."""
+    anchored = re.sub(r"(?<!\[)\^", "(?<=^ )", pattern)
+    return re.compile(rf" (?:{anchored})(?!\S)")
+
+
 # In order, on lower-case words with single spaces between them.
 _FRAMES = tuple(
-    (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), rewrite)
+    (_compiled(pattern), f" {rewrite}")
     for pattern, rewrite in (*_COURTESY, *_FRONTING, *_REQUESTS, *_QUESTIONS, *_CLAUSES, *_AMOUNTS)
 )
 
 
 def reframed(sentence: str) -> str:
+    sentence = f" {sentence}"
     for pattern, rewrite in _FRAMES:
-        sentence, changes = pattern.subn(rewrite, sentence)
-        if changes:
-            sentence = " ".join(sentence.split()).lstrip(".,:! ")
-    return sentence
+        if pattern.search(sentence):
+            sentence = " " + " ".join(pattern.sub(rewrite, sentence).split()).lstrip(".,:! ")
+    return sentence[1:]

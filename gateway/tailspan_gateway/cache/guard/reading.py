@@ -17,6 +17,7 @@ _SHIFTS = grammar.words("this next last")
 @dataclass(frozen=True, slots=True)
 class Reading:
     plain: str  # the words as they were written, in lower case
+    framed: str  # the same, with set phrases and the frame of the request in one wording
     english: bool
     terms: tuple[Term, ...]
     words: frozenset[str]  # of the terms
@@ -65,6 +66,7 @@ def read(text: str) -> Reading:
     quoted = quoting.quotations(text)
     return Reading(
         plain=quoting.unpunctuated(written),
+        framed=sentence,
         english=_is_english(tokens, words),
         terms=terms,
         words=words,

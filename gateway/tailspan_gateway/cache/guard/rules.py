@@ -17,7 +17,7 @@ def strict_objection(ours: Reading, theirs: Reading) -> str | None:
         return "wording"
     if objection := _literal_objection(ours, theirs):
         return objection
-    if ours.plain == theirs.plain:
+    if ours.plain == theirs.plain or ours.framed == theirs.framed:
         return None
     found = align(ours, theirs, loosely=True)
     if has_other_words(found):
@@ -35,10 +35,10 @@ def learned_objection(ours: Reading, theirs: Reading) -> str | None:
     """The wording may differ, but no fact in it. Where only small words differ, those are the point."""
     if objection := _literal_objection(ours, theirs) or _factual_objection(ours, theirs):
         return objection
-    differing = ours.words ^ theirs.words
-    if not differing <= vocabulary.SMALL_WORDS:
+    if ours.plain == theirs.plain or not ours.words ^ theirs.words <= vocabulary.SMALL_WORDS:
         return None
-    return _structural_objection(align(ours, theirs, loosely=False)) or strict_objection(ours, theirs)
+    found = align(ours, theirs, loosely=False)
+    return (_structural_objection(found) if found.pairs else None) or strict_objection(ours, theirs)
 
 
 def has_opposites(ours: Set[str], theirs: Set[str]) -> bool:

@@ -11,13 +11,14 @@ Item = TypeVar("Item")
 
 _SHORTLIST = 96
 _SAMPLE_STEP = 8
+_SCALE = 32767  # unit vectors are kept as 16-bit integers, which numpy widens faster than 16-bit floats
 
 
 class Neighbours(Generic[Item]):
     def __init__(self, dimensions: int) -> None:
         self._items: list[Item] = []
         self._rows: dict[Item, int] = {}
-        self._vectors = np.empty((1, dimensions), np.float16)
+        self._vectors = np.empty((1, dimensions), np.int16)
         # One row for each 64 bits, so that a scan reads memory in order.
         self._signs = np.empty((-(-dimensions // 64), 1), np.uint64)
 
@@ -28,7 +29,7 @@ class Neighbours(Generic[Item]):
         row = len(self._items)
         if row == len(self._vectors):
             self._resize(2 * row)
-        self._vectors[row] = vector
+        self._vectors[row] = np.rint(vector * _SCALE)
         self._signs[:, row] = _signs(vector)
         self._rows[item] = row
         self._items.append(item)
@@ -46,7 +47,7 @@ class Neighbours(Generic[Item]):
     def nearest(self, vector: Vector, count: int) -> list[tuple[Item, float]]:
         """With their cosines, nearest first."""
         rows = self._shortlist(vector)
-        cosines = self._vectors[rows].astype(np.float32) @ vector
+        cosines = self._vectors[rows].astype(np.float32) @ vector / _SCALE
         best = np.argsort(-cosines)[:count]
         found = zip(rows[best].tolist(), cosines[best].tolist(), strict=True)
         return [(self._items[row], min(cosine, 1.0)) for row, cosine in found]
@@ -68,7 +69,7 @@ class Neighbours(Generic[Item]):
 
     def _resize(self, capacity: int) -> None:
         count = len(self._items)
-        vectors = np.empty((capacity, self._vectors.shape[1]), np.float16)
+        vectors = np.empty((capacity, self._vectors.shape[1]), np.int16)
         signs = np.empty((len(self._signs), capacity), np.uint64)
         vectors[:count], signs[:, :count] = self._vectors[:count], self._signs[:, :count]
         self._vectors, self._signs = vectors, signs
