@@ -123,6 +123,7 @@ _REQUESTS = (
     (r"(learn|teach me|know) how i", r"\1 to"),
     (r"would it be|will it be", "is it"),
     (r"is it true that", "is"),
+    (rf"^do (i|we) get to(?! {_ARTICLE} )", r"can \1"),
     (r"do you think (.{1,40}?) should", r"should \1"),
     (rf"is it (?:ok|okay|alright|all right|fine|possible|allowed) for ({_FEW})to", r"can \1"),
     (

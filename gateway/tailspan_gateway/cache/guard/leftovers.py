@@ -115,7 +115,8 @@ def _is_implied(found: Alignment, place: int) -> bool:
     if term.word == _NEED:
         return not theirs.marks.isdisjoint(("must", "wanting"))
     if term.written == "because":
-        return "but" not in theirs.marks - ours.marks
+        conditions = [sum(each.link == "if" for each in one.terms) for one in (ours, theirs)]
+        return "but" not in theirs.marks - ours.marks and conditions[1] <= conditions[0]
     if term.written == "thereafter":
         return any(other.link == "if" for other in theirs.terms)
     if term.word in _EACH and any(

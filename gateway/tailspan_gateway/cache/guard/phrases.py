@@ -87,7 +87,7 @@ def _may_go_in_front(found: Alignment, here: int, heads: list[int]) -> bool:
     term = found.ours.terms[here]
     if term.word in found.ours.names | found.theirs.names:
         return True
-    if term.role in ("at", "with") and term.article:
+    if term.role in ("by", "using", "via", "through") or (term.role in ("at", "with") and term.article):
         return False
     return grammar.ROLES[term.role] in _BELONGING or here - 1 in heads
 

@@ -101,7 +101,8 @@ def _has_other_condition(found: Alignment) -> bool:
     ]
     sides = {(one.clause in conditional[0], other.clause in conditional[1]) for one, other in found.terms()}
     is_object = any(
-        {one.link, other.link} == {"if", "the"} and found.ours.terms[here - 1].person
+        ({one.link, other.link} == {"if", "the"} and found.ours.terms[here - 1].person)
+        or ({one.link, other.link} == {"if", ""} and here and found.keeps_order())
         for (here, _), (one, other) in zip(found.pairs, found.terms(), strict=True)
     )
     is_an_aim = "aim" in found.ours.marks ^ found.theirs.marks and bool(conditional[0]) != bool(
