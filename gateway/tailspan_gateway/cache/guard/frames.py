@@ -232,7 +232,7 @@ _CLAUSES = (
     (r"(?<=\w )(?:that|which|who) (?:has|have|contains?)(?! been| not| \w+ed\b)", "with"),
     (r"(?<!only )once(?= (?:i|you|it|they|my|the|we)\b)", "thereafter"),
     (r"since(?= (?:i am|it is|this is)\b)", "because"),
-    (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d+)\b)", "only"),
+    (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d+)\b)|(?<=[^iau]s )just(?! \w\w+ed\b)", "only"),
     (r"(?:am|is|are) about to", "will"),
     (r"(my \w+) (?:refuses|is refusing) to", r"\1 will not"),
     (r"that (?:is|are)(?= in| on| at)", ""),
@@ -258,7 +258,6 @@ _CLAUSES = (
 _AMOUNTS = (
     (r"(chapter|season|episode|part|act|volume) (?:one|1)", r"first \1"),
     (r"(\d+) ?(?:x|by) ?(\d+)", r"\1x\2"),
-    (r"(?:just|only) (?:one|1)(?= (?!of)\w)", "1"),
     (rf"(?:the )?{_DAY} (?:of )?({_MONTH})", r"\2 \1"),
     (rf"({_MONTH}) (?:the )?{_DAY}", r"\1 \2"),
     (rf"(?:per|each|every(?: single)?) ({_PERIOD})", r"per \1"),

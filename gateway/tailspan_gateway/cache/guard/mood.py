@@ -92,7 +92,11 @@ def _has_doer(reading: Reading) -> bool:
 def _has_another_modal(ours: Reading, theirs: Reading) -> bool:
     """`Where can I pay?` is `Where do I pay?`, but `How much can I pay?` is not `How much do I pay?`."""
     modals = [reading.marks & _MODALS for reading in (ours, theirs)]
-    if not ours.asks.isdisjoint(("whether", "what")) or "whether" in theirs.asks or ours.terms[0].written == "many":
+    if (
+        not ours.asks.isdisjoint(("whether", "what"))
+        or "whether" in theirs.asks
+        or ours.terms[0].written == "many"
+    ):
         modals = [frozenset("can" if modal == "may" else modal for modal in each) for each in modals]
     differing = modals[0] ^ modals[1]
     is_soft = "can" not in differing and ours.words == theirs.words and "whether" not in ours.asks

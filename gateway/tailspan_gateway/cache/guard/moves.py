@@ -18,7 +18,7 @@ def has_unknown_move(found: Alignment) -> bool:
         return True
     if found.keeps_order():
         return False
-    either_way = (_has_ordered_list, _trade_repeated_words, _trade_adverbs, _trade_gerunds, _regroups)
+    either_way = (_has_ordered_list, _trade_repeated_words, _trade_adverbs, _trade_endings, _regroups)
     one_way = (
         phrases.has_stray_phrase,
         _turns_its_object,
@@ -127,18 +127,17 @@ def _trade_repeated_words(found: Alignment) -> bool:
     )
 
 
-def _trade_gerunds(found: Alignment) -> bool:
-    """`Does cancelling A delete B?` and `Does deleting B cancel A?`."""
-    endings = [
-        (
-            there,
-            found.ours.terms[here].written.endswith("ing"),
-            found.theirs.terms[there].written.endswith("ing"),
-        )
-        for here, there in found.pairs
-    ]
-    changed = [(there, ours) for there, ours, theirs in endings if ours != theirs]
-    return any(later[0] < first[0] and first[1] != later[1] for first, later in combinations(changed, 2))
+def _trade_endings(found: Alignment) -> bool:
+    """`Does cancelling A delete B?` and `Does deleting B cancel A?`, or `store a charged battery`."""
+    for ending in ("ing", "ed"):
+        changed = [
+            (there, one.written.endswith(ending))
+            for (_, there), (one, other) in zip(found.pairs, found.terms(), strict=True)
+            if one.written.endswith(ending) != other.written.endswith(ending)
+        ]
+        if any(later[0] < first[0] and first[1] != later[1] for first, later in combinations(changed, 2)):
+            return True
+    return False
 
 
 def _trade_adverbs(found: Alignment) -> bool:

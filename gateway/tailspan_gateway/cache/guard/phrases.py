@@ -77,7 +77,12 @@ def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
         return False  # `the capital of the largest state`
     if (heads and _may_go_in_front(found, here, heads)) or other.link in ("and", "or"):
         return True
-    is_topic = there == 0 and theirs.plain.startswith(other.written) and bool(theirs.asks)  # `git how to...`
+    is_topic = (
+        there == 0
+        and other.written.isalpha()
+        and theirs.plain.startswith(other.written)
+        and bool(theirs.asks)
+    )  # `git how to...`
     is_infinitive = one.role == "to" and not (one.article or one.plural or one.word in ours.names)
     return is_topic or is_infinitive or _has_become_a_party(found, role, (here, there))
 

@@ -12,10 +12,13 @@ _CODE = re.compile(
       (?<=\w)[?!]\.(?=\w) | (?<!\S):+(?=\w) | (?<=\s)\.+(?=\s+[a-z]) | (?<=\s)--(?=\s)   # a?.b, :a, cd ..
     | (?<=\w)'+(?=\() | ,\) | ["']?\$(?=[A-Za-z{(])                                       # f'(x), (1,), "$A"
     | \(\w+\ (?:AND|OR)\b | (?<=\d)[mMbB]\b                                               # (a OR b), 500M
-    | (?<=symbol\ )[A-Za-z]\b | (?<=constant\ )[A-Za-z]\b
+    | (?<=[\\%])[A-Za-z]\b | (?<=\d)["'](?=\s\w) | (?<=\s)[;:!?](?=\s+[a-z])           # \d, 6', a lone mark
+    | (?<=\s)\w+!(?=\s[a-z]) | \b(?:[yY]{2,4}|[hH]{2})[-/:]\w\w[-/:]?\w*                  # sort!, yyyy-MM-dd
     """,
     re.VERBOSE,
 )
+# Here, quotation marks and their kind count.
+_ABOUT_CODE = re.compile(r"(?i)sql\b|\b(?:bash|shell|php|typeof|print|output|evaluate|json|yaml)")
 _EDITING = (
     r"translat\w+|proofread|rewrite|rephrase|reword|paraphrase|correct|grammar|grammatical\w*|sentence|"
     r"phrase|"
@@ -44,7 +47,7 @@ def literal_parts(quoted: tuple[str, ...], written: list[str]) -> tuple[str, ...
     if quoted:
         return tuple(unpunctuated(tokenize(quote).words) for quote in quoted)
     found = _ASKED_ABOUT.search(" ".join(written))
-    return (unpunctuated("".join(found.groups("")).split()),) if found else ()
+    return (" ".join("".join(found.groups("")).split()).strip(" .?!"),) if found else ()
 
 
 def formula(written: list[str]) -> str:
@@ -54,7 +57,9 @@ def formula(written: list[str]) -> str:
 
 def code(text: str) -> tuple[str, ...]:
     """Marks and capitals that prose would not use, and that the words alone do not show."""
-    return tuple(sorted(_CODE.findall(plain_marks(text))))
+    text = plain_marks(text)
+    quotes = [found[0][0] for found in _QUOTED.finditer(text) if found[0][0] != "`"]
+    return tuple(sorted(_CODE.findall(text) + (quotes if quotes and _ABOUT_CODE.search(text) else [])))
 
 
 def unpunctuated(written: list[str]) -> str:

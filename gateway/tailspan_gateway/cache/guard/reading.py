@@ -19,6 +19,7 @@ class Reading:
     plain: str  # the words as they were written, in lower case
     framed: str  # the same, with set phrases and the frame of the request in one wording
     english: bool
+    capitalised: bool
     terms: tuple[Term, ...]
     words: frozenset[str]  # of the terms
     names: frozenset[str]
@@ -68,6 +69,7 @@ def read(text: str) -> Reading:
         plain=quoting.unpunctuated(written),
         framed=sentence,
         english=_is_english(tokens, words),
+        capitalised=text[:1].isupper() and not text.isupper(),
         terms=terms,
         words=words,
         names=words & {meaning(name) for name in tokens.names},

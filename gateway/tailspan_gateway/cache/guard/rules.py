@@ -2,7 +2,16 @@
 
 from collections.abc import Set
 
-from tailspan_gateway.cache.guard import mood, moves, order, persons, questions, structure, vocabulary
+from tailspan_gateway.cache.guard import (
+    mood,
+    moves,
+    order,
+    persons,
+    questions,
+    quoting,
+    structure,
+    vocabulary,
+)
 from tailspan_gateway.cache.guard.alignment import Alignment, align
 from tailspan_gateway.cache.guard.leftovers import has_other_words
 from tailspan_gateway.cache.guard.reading import Reading
@@ -17,6 +26,8 @@ def strict_objection(ours: Reading, theirs: Reading) -> str | None:
         return "wording"
     if objection := _literal_objection(ours, theirs):
         return objection
+    if _has_other_case(ours, theirs) or _has_other_case(theirs, ours):
+        return "name"
     if ours.plain == theirs.plain or ours.framed == theirs.framed:
         return None
     found = align(ours, theirs, loosely=True)
@@ -35,7 +46,7 @@ def learned_objection(ours: Reading, theirs: Reading) -> str | None:
     """The wording may differ, but no fact in it. Where only small words differ, those are the point."""
     if objection := _literal_objection(ours, theirs) or _factual_objection(ours, theirs):
         return objection
-    if ours.plain == theirs.plain or not ours.words ^ theirs.words <= vocabulary.SMALL_WORDS:
+    if not ours.words ^ theirs.words <= vocabulary.SMALL_WORDS:
         return None
     found = align(ours, theirs, loosely=False)
     return (_structural_objection(found) if found.pairs else None) or strict_objection(ours, theirs)
@@ -68,13 +79,28 @@ def _literal_objection(ours: Reading, theirs: Reading) -> str | None:
     return None if (ours.english and theirs.english) or ours.plain == theirs.plain else "language"
 
 
+def _has_other_case(ours: Reading, theirs: Reading) -> bool:
+    """`P` and `p`, `Nm` and `nm`, or `Boolean` and `boolean` alone, from a writer who uses capitals."""
+    if not theirs.capitalised:
+        return False
+    lowered = [
+        written
+        for word, written in ours.spellings.items()
+        if word in ours.names & theirs.words - theirs.names
+    ]
+    lowered = [word for word in lowered if word.lower() != theirs.plain.partition(" ")[0]]
+    if len(lowered) == 1 and theirs.names and ours.plain == theirs.plain and not lowered[0].isupper():
+        return True
+    return any(len(word) == 1 or (len(word) <= 3 and not word.isupper()) for word in lowered)
+
+
 def _quotes_otherwise(ours: Reading, theirs: Reading) -> bool:
     if ours.quoted and theirs.quoted:
         return ours.quoted != theirs.quoted
     if ours.literal and theirs.literal:
         return ours.literal != theirs.literal
     return any(
-        f" {part} " not in f" {other.plain} "
+        f" {quoting.unpunctuated(part.split())} " not in f" {other.plain} "
         for one, other in ((ours, theirs), (theirs, ours))
         for part in one.literal
     )

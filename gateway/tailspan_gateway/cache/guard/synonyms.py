@@ -13,7 +13,7 @@ _VERBS = """
     change/convert/turn/transform change/replace change/revise change/customize exchange/swap
     move/shift/relocate move/migrate move/reschedule copy/duplicate delete/clear/wipe delete/eliminate
     delete/drop/discard delete/uninstall delete/strip dispose/discard find/determine/calculate/identify
-    find/see/get find/discover/learn find/seek/search find/spot/detect
+    find/see/get find/discover/learn find/seek/search load/read find/spot/detect
     know/tell/determine/check/recognize/identify check/verify check/test check/inspect/examine check/review
     check/track/monitor see/access see/watch see/visit see/notice get/fetch/retrieve get/download
     get/gain/acquire/earn get/become/go/turn/grow get/catch get/arrive/reach/come get/travel/go get/request
