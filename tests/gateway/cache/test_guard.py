@@ -12,12 +12,15 @@ from tests.support.encoder import real_encoder
 DATA = Path(__file__).parents[3] / "benchmarks" / "cache_data"
 
 
+def rows(name):
+    with (DATA / name).open(encoding="utf-8", newline="") as file:
+        return [(row["first"], row["second"]) for row in csv.DictReader(file)]
+
+
 def pairs(name):
     """The model-written pairs that the threshold of `strict` would let through."""
-    with (DATA / name).open(encoding="utf-8", newline="") as file:
-        rows = [(row["first"], row["second"]) for row in csv.DictReader(file)]
     embed = real_encoder().embed
-    return [(one, other) for one, other in rows if embed(one).vector @ embed(other).vector >= 0.95]
+    return [(one, other) for one, other in rows(name) if embed(one).vector @ embed(other).vector >= 0.95]
 
 
 def test_no_near_miss_passes_but_for_added_words_which_learned_mode_leaves_to_its_rule():
@@ -38,7 +41,7 @@ def test_most_rewordings_pass():
     rewordings = pairs("rewordings.csv")
     passed = [pair for pair in rewordings if strict_objection(*map(read, pair)) is None]
     assert len(rewordings) >= 100
-    assert len(passed) >= max(195, 0.8 * len(rewordings))
+    assert len(passed) >= max(215, 0.8 * len(rewordings))
 
 
 @pytest.mark.parametrize(
@@ -70,3 +73,55 @@ def test_any_text_can_be_read_and_matches_itself(words, data):
     one, other = read(" ".join(words)), read(" ".join(data.draw(st.permutations(words))))
     assert strict_objection(one, one) is None
     assert strict_objection(one, other) or not learned_objection(one, other)
+
+
+@pytest.mark.parametrize("text", ["", "?", "Is it?", "you", "Can you do it for me?"])
+def test_a_text_of_form_words_alone_matches_only_itself(text):
+    for objection in (strict_objection, learned_objection):
+        assert objection(read(text), read(text)) is None
+        assert objection(read(text), read("Was it you or was it there?"))
+
+
+def test_strict_refuses_the_misses_that_share_their_words():
+    served = [
+        (one, other)
+        for pair in rows("subtle_misses.csv")
+        for one, other in (pair, pair[::-1])
+        if strict_objection(read(one), read(other)) is None
+    ]
+    assert not served
+
+
+@pytest.mark.parametrize(
+    ("one", "same", "other"),
+    [
+        (
+            "Can I cover my colleague's shift?",
+            "Can I cover the shift of my colleague?",
+            "Can my colleague cover my shift?",
+        ),
+        ("Does the bank charge a fee?", "Is a fee charged by the bank?", "Is the bank charged a fee?"),
+        (
+            "Should I lend money to my cousin?",
+            "Should I lend my cousin money?",
+            "Should my cousin lend me money?",
+        ),
+        (
+            "How do I pay the bill for my phone?",
+            "How do I pay my phone bill?",
+            "How do I pay my bill by phone?",
+        ),
+        (
+            "Show flights from Oslo to Rome",
+            "Show flights to Rome from Oslo",
+            "Show flights to Oslo from Rome",
+        ),
+        ("How do I turn on alerts?", "How can I turn alerts on?", "How can I turn alerts off?"),
+        ("What is my PUK code?", "Tell me my PUK code", "What is a PUK code?"),
+        ("Who can prescribe insulin?", "Who can insulin be prescribed by?", "Who can be prescribed insulin?"),
+        ("What does \\d match in Perl?", "In Perl, what does \\d match?", "What does \\D match in Perl?"),
+    ],
+)
+def test_strict_tells_a_rewording_from_a_miss_in_the_same_words(one, same, other):
+    assert strict_objection(read(one), read(same)) is None
+    assert strict_objection(read(one), read(other))
