@@ -37,7 +37,7 @@ _COURTESY = (
         rf"any (?:ideas?|help(?: is| would be)?(?: appreciated)?)|do you know){_END}",
         "",
     ),
-    (rf"(?:lol|thx|tia|just curious|(?<=[.?!] )(?:please |pls )?explain){_END}", ""),
+    (rf"(?:lol|thx|tia|just curious|just wondering|(?<=[.?!] )(?:please |pls )?explain){_END}", ""),
     (
         rf"(^(?:{_ASK} |please )?(?!i |how |what |is |do |can |why |my )[^.,?]+) for "
         rf"me(?<!work for me){_END}",
@@ -229,7 +229,7 @@ _CLAUSES = (
     (r"(without|avoid) (?:using|the use of)", r"\1"),
     (r"(damages?|pain|problems?|injury|injuries|loss) caused by", r"\1 from"),
     (r"((?:stop|forg[eo]t|remember|regret)\w*) to", r"\1 undone to"),
-    (r"(?<=\w )(?:that|which|who) (?:has|have|contains?)(?! been| not| \w+ed\b)", "with"),
+    (r"(?<=\w )(?:that|which|who) (?:has|have|contains?)(?! been| not| n?ever| already| \w+ed\b)", "with"),
     (r"(?<!only )once(?= (?:i|you|it|they|my|the|we)\b)", "thereafter"),
     (r"since(?= (?:i am|it is|this is)\b)", "because"),
     (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d+)\b)|(?<=[^iau]s )just(?! \w\w+ed\b)", "only"),
@@ -244,6 +244,8 @@ _CLAUSES = (
     (r"(?:(?<=thing )|(?<=one )|(?<=body )|(?<=where )|(?<=all ))but(?! i | it )", "except"),
     (r"number of(?= \w+s\b)", "tally of"),
     (r"not valid", "invalid"),
+    (r"(bring|take|carry) with me", r"\1"),
+    (r"made up of", "made from"),
     (r"(?<=\w )whether(?: or not)?", "if"),
     (r"(i do not) get(?= how| why| what)", r"\1 understand"),
     (r"non (\w+)", r"non\1"),

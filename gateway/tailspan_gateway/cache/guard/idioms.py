@@ -64,25 +64,25 @@ _PHRASAL_VERBS = """
     speak_with>talk_to talk_with>talk_to chat_to>talk_to chat_with>talk_to ship_to>deliver_to
     get_rid_of>delete get_access_to>access leave+behind>leave figure_out>determine find_out>find
     show_up>appear turn_up>appear fill+in>fill fill+out>fill come_up_with>suggest think_up>suggest
-    think_of>suggest put_together>create take_place>happen deal_with>handle cope_with>handle go_up>rise
-    go_down>fall throw_up>vomit throw+away>discard throw+out>discard hook+up>connect get_started_with>start
-    get_started>start come_back>return send+back>return pay+back>repay carry_out>perform lead_to>cause
-    result_in>cause bring_about>cause give_up>quit cut_down_on>reduce cut_back_on>reduce get_over>overcome
-    look_after>tend take_care_of>tend care_for>tend look_for>seek search_for>seek ask_for>request
-    hold_on_to>keep sum_up>summarize make_sure>ensure turn_into>become_into turn_out>become come_out>release
-    end_up>go work_out>calculate come_down>fall get_better>improve go_back>return take+out>remove hang+up>hang
-    freeze_up>freeze swap+out>swap look_out_for>seek go_over>exceed appeal_against>appeal go_well>go
-    come_from>originate_from eat+up>eat fix+up>fix lock+up>lock cut+up>cut chop+up>chop mix+up>confuse
-    wrap+up>finish try+out>try test+out>test help+out>help send+out>send sort+out>fix wash+out>wash
-    rinse+out>rinse warm+up>warmup meet_up>meet use+up>exhaust write+down>record turn+into>convert_into
-    speed+up>accelerate consist_of>contain count_as>considered qualify_for>eligible_for go_to_sleep>sleep
-    go_bad>spoil go_off>go_off get_into>enter go_into>enter come_into>enter open+up>open print+out>print
-    clean+up>clean patch+up>patch zip+up>zip start+up>start boot_up>boot calm+down>calm write+up>write
-    list_out>list check_up_on>check heat+up>heat cool+down>cool slow+down>slow save_up>save build_up>build
-    clear+out>clear split+up>split free+up>free tidy+up>tidy round_off>round make_use_of>use
-    keep_track_of>track keep_on>keep take_part_in>participate_in make_a_complaint>complain
-    file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain qualify_as>considered
-    share_a_border_with>border
+    think_of>suggest put_together>create take_place>happen pass_away>die deal_with>handle cope_with>handle
+    go_up>rise go_down>fall throw_up>vomit throw+away>discard throw+out>discard hook+up>connect
+    get_started_with>start get_started>start come_back>return send+back>return pay+back>repay
+    carry_out>perform lead_to>cause result_in>cause bring_about>cause give_up>quit cut_down_on>reduce
+    cut_back_on>reduce get_over>overcome look_after>tend take_care_of>tend care_for>tend look_for>seek
+    search_for>seek ask_for>request hold_on_to>keep sum_up>summarize make_sure>ensure turn_into>become_into
+    turn_out>become come_out>release end_up>go work_out>calculate come_down>fall get_better>improve
+    go_back>return take+out>remove hang+up>hang freeze_up>freeze swap+out>swap look_out_for>seek
+    go_over>exceed appeal_against>appeal go_well>go come_from>originate_from eat+up>eat fix+up>fix
+    lock+up>lock cut+up>cut chop+up>chop mix+up>confuse wrap+up>finish try+out>try test+out>test help+out>help
+    send+out>send sort+out>fix wash+out>wash rinse+out>rinse warm+up>warmup meet_up>meet use+up>exhaust
+    write+down>record turn+into>convert_into speed+up>accelerate consist_of>contain count_as>considered
+    qualify_for>eligible_for go_to_sleep>sleep go_bad>spoil go_off>go_off get_into>enter go_into>enter
+    come_into>enter open+up>open print+out>print clean+up>clean patch+up>patch zip+up>zip start+up>start
+    boot_up>boot calm+down>calm write+up>write list_out>list check_up_on>check heat+up>heat cool+down>cool
+    slow+down>slow save_up>save build_up>build clear+out>clear split+up>split free+up>free tidy+up>tidy
+    round_off>round make_use_of>use keep_track_of>track keep_on>keep take_part_in>participate_in
+    make_a_complaint>complain file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain
+    qualify_as>considered share_a_border_with>border
 """
 _LONGEST_OBJECT = 5
 

@@ -2,12 +2,11 @@
 
 from tailspan_gateway.cache.guard import grammar, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment
-from tailspan_gateway.cache.guard.parser import Term
 from tailspan_gateway.cache.guard.reading import is_number
 from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
 
 _IDLE = meanings(
-    "very quite truly ever together several available thing stuff people now existing current term word "
+    "very quite truly ever together available thing stuff people now existing current term word "
     "phrase expression concept verb sized itself specifically successfully originally one along too mine "
     "oops"
 )
@@ -54,7 +53,7 @@ _PLAIN_FOR = {
     }.items()
 }
 _EACH = meanings("1 per single each")
-_NEED, _KEEP = meaning("need"), meaning("keep")
+_NEED, _KEEP, _SEVERAL = map(meaning, ("need", "keep", "several"))
 
 
 def has_other_words(found: Alignment) -> bool:
@@ -94,6 +93,12 @@ def _kind(found: Alignment, place: int) -> str:
         or term.word in ours.names - theirs.words
     ):
         return "content"
+    if term.word == _SEVERAL:
+        return (
+            "idle"
+            if all(theirs.terms[to].article != "a" for at, to in found.pairs if at == place + 1)
+            else "content"
+        )
     if term.word in _IDLE:
         return "idle"
     following = ours.terms[place + 1 : place + 2]
@@ -119,16 +124,12 @@ def _is_implied(found: Alignment, place: int) -> bool:
         return "but" not in theirs.marks - ours.marks and conditions[1] <= conditions[0]
     if term.written == "thereafter":
         return any(other.link == "if" for other in theirs.terms)
-    if term.word in _EACH and any(
-        near.written in ("after", "before") for near in ours.terms[place + 2 : place + 3]
-    ):
-        return False  # `a week after` is once
-    following = next((theirs.terms[there] for here, there in found.pairs if here == place + 1), None)
-    return following is not None and _is_said_by(term, following)
-
-
-def _is_said_by(term: Term, following: Term) -> bool:
-    """By the form words in front of `following`, which is the other text's next term."""
-    if term.word in _EACH:
-        return following.article == "a" and (not following.role or following.word in vocabulary.PERIODS)
-    return following.role in _PLAIN_FOR.get(term.word, ()) and not is_number(following.word)
+    pair = next((pair for pair in found.pairs if pair[0] == place + 1), None)
+    if pair is None:
+        return False
+    following = theirs.terms[pair[1]]  # its form words may say the same
+    if term.word not in _EACH:
+        return following.role in _PLAIN_FOR.get(term.word, ()) and not is_number(following.word)
+    is_once = any(near.written in ("after", "before") for near in ours.terms[place + 2 : place + 3])
+    is_a_rate = not following.role or following.word in vocabulary.PERIODS
+    return following.article == "a" and is_a_rate and not is_once and not found.crossing(*pair)

@@ -9,7 +9,7 @@ _NOT_YET = ("will", "would", "can", "may", "must", "should", "intending")
 _MODALS = frozenset(("can", "may", "should", "must"))
 # Two marks that each may be left out, but never for the other.
 _CLASHES = (
-    *({"perfect", mark} for mark in (*_NOT_YET, "being")),
+    *({"perfect", mark} for mark in (*_NOT_YET, "being", "currently")),
     {"will", "can"},
     {"being", "can"},
     {"still", "yet"},

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import combinations, pairwise
 
 from tailspan_gateway.cache.guard import order, phrases
-from tailspan_gateway.cache.guard.alignment import Alignment
+from tailspan_gateway.cache.guard.alignment import Alignment, in_order
 from tailspan_gateway.cache.guard.parser import RELATIONS
 from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meanings
@@ -141,16 +141,20 @@ def _trade_endings(found: Alignment) -> bool:
 
 
 def _trade_adverbs(found: Alignment) -> bool:
-    """`weekly instead of monthly`, or two words that trade places around one: `pass locally but fail`."""
-    ours, theirs = found.ours.terms, found.theirs.terms
-    for first, middle, last in zip(found.pairs, found.pairs[1:], found.pairs[2:], strict=False):
-        if first[1] > middle[1] > last[1] and order.floats(ours[middle[0]]):
+    """An adverb may move, but not to another verb, past another adverb, or in a trade of places."""
+    ours = found.ours.terms
+    for here, there in found.pairs:
+        passed = found.crossing(here, there) if order.floats(ours[here]) else []
+        for at, to in passed:
+            is_a_verb = (
+                ours[at].role == "to" and not ours[at].article and ours[at].word not in found.ours.names
+            )
+            is_an_adverb = order.floats(ours[at]) and ours[at].clause == ours[here].clause
+            if (is_a_verb and here and there) or (is_an_adverb and min(abs(at - here), abs(to - there)) > 1):
+                return True
+        if not in_order(passed):
             return True
-    floating = [pair for pair in found.pairs if order.floats(ours[pair[0]]) and order.floats(theirs[pair[1]])]
-    return any(
-        min(other[0] - one[0], one[1] - other[1]) > 1 and ours[one[0]].clause == ours[other[0]].clause
-        for one, other in combinations(floating, 2)
-    )
+    return False
 
 
 def _regroups(found: Alignment) -> bool:

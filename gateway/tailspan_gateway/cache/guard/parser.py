@@ -28,7 +28,7 @@ _MARKS = {
     **{
         word: word
         for word in grammar.words(
-            "myself must will would still yet being then there or somehow intending wanting"
+            "myself must will would still yet being currently then there or somehow intending wanting"
         )
     },
 }
@@ -98,7 +98,7 @@ class Parser:
             self._take_auxiliary(text, following)
         elif text in grammar.QUESTION_WORDS:
             self._take_question_word(text)
-        elif text in grammar.PERSONS:
+        elif text in grammar.PERSONS or (text, following) == ("her", "to"):
             self._take_pronoun(text)
         elif text in grammar.ROLES:
             self._take_preposition(word, following)
@@ -163,11 +163,11 @@ class Parser:
         self._role = ""
 
     def _take_pronoun(self, text: str) -> None:
-        person = grammar.PERSONS[text]
+        person = grammar.PERSONS.get(text, "she")
         if text == "we" and self._said_i:
             self.marks.add("we")
         self.persons.append(person)
-        is_object = text in ("me", "us", "him", "them") or (
+        is_object = text in ("me", "us", "him", "her", "them") or (
             text == "you" and self._link in ("", self._role) and not self._person
         )
         if is_object and self.terms:

@@ -4,6 +4,7 @@ from tailspan_gateway.cache.guard import grammar
 from tailspan_gateway.cache.guard.alignment import Alignment
 from tailspan_gateway.cache.guard.reading import Reading
 
+_WISHING = grammar.words("want wants wanted need needs ask asked expect like")
 _OWNERS = frozenset(grammar.OWNERS.values())
 
 
@@ -43,8 +44,13 @@ def _speaks_of_anyone(reading: Reading) -> bool:
 
 
 def _has_another_third(found: Alignment) -> bool:
-    """`him` for `her`, or `them` for `myself`."""
+    """`him` for `her`, `them` for `myself`, or `want her to go` for `want to go`."""
     ours, theirs = ({"he", "she"}.intersection(one.persons) for one in (found.ours, found.theirs))
+    if any(
+        one.followed_by in ("he", "she", "they") and not other.followed_by and other.written in _WISHING
+        for one, other in found.terms()
+    ):
+        return True
     if "myself" not in found.theirs.marks - found.ours.marks:
         return bool(ours - theirs and theirs - ours)
     return bool(ours - theirs) or any(

@@ -7,7 +7,7 @@ from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meanings
 
 _INTERCHANGEABLE_ROLES = grammar.pairs(
-    "/at /of /for /to /about /during at/of at/for of/for of/about to/of with/by at/during of/from"
+    "/at /of /for /to /about /during at/of at/for of/for of/about to/of with/by at/during"
 )
 _ROLES_OF_FIGURES = grammar.pairs("/at /of /for at/of at/during /during /with")
 _SAME_PREPOSITIONS = grammar.pairs(
@@ -23,6 +23,7 @@ _ROLES_AFTER = {
         "upload sew install plug login post pour",
         "to/for": "exchange contagious limit tips explain wear invitation answer solution alternative key "
         "guide note toxic safe bring important apply add",
+        "of/from": "delete made create die benefit payout free copy result independence",
         "to/as": "export save",
         "for/as": "use",
         "at/about": "poem essay story article book report speech post paper information question opinion",

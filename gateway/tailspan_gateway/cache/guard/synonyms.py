@@ -125,7 +125,7 @@ _QUALITIES = """
     potential/prospective/possible empty/blank same/identical enough/sufficient worth/worthwhile legal/lawful
     mandatory/compulsory/required eligible/entitled/qualify wet/damp loud/noisy slow/sluggish/laggy
     permanently/forever every/each every/all all/whole per/each/every 1/single under/below/beneath over/above
-    less/fewer less/lower more/extra more/higher/greater inside/indoors/within outside/outdoors
+    less/fewer less/lower more/extra more/higher/greater greater/larger inside/indoors/within outside/outdoors
     across/throughout/around/over near/close/around besides/except out/away not/without similar/like
     normal/regular/standard previous/earlier/older first/earliest/debut leak/leaky squeak/squeaky
     hereditary/inherited/genetic accidentally/mistakenly between/across/among after/following/thereafter
