@@ -34,7 +34,7 @@ _COURTESY = (
     (
         rf"(?<=[.,;:!?] )(?:{_ASK} (?:help|advise|explain|tell me)(?: me)?|"
         r"(?:please )?(?:help|advise)(?: me)?|"
-        rf"any (?:ideas?|help(?: is| would be)?(?: appreciated)?)|do you know){_END}",
+        rf"(?:do you have )?any (?:ideas?|help(?: is| would be)?(?: appreciated)?)|do you know){_END}",
         "",
     ),
     (rf"(?:lol|thx|tia|just curious|just wondering|(?<=[.?!] )(?:please |pls )?explain){_END}", ""),
@@ -166,6 +166,7 @@ _QUESTIONS = (
     (r"(which|what) ones?(?= is| are| has| should| do| would)", r"\1"),
     (r"how much time|what is the (?:duration|length of time) of", "how long"),
     (r"how long (.{0,80}?) ?(?:takes?|lasts?(?= [.?]|$))(?<=take)", r"how long \1"),
+    (r"how much (is|are)(?= the (?:\w+ ){0,2}(?:fees?|charges?|price|cost|fine)\b)", r"what \1"),
     (r"how much (?:is it|is|are|(?:does|do|will|would) it cost)", "what cost"),
     (r"how much (.{1,80}?) costs?", r"what cost \1"),
     (r"what (?:does|do|will|would) (.{1,80}?) cost", r"what cost \1"),

@@ -50,10 +50,10 @@ _SET_PHRASES = """
     more_healthy>healthier more_easily>easier less_healthy>unhealthier academy_award>oscar fourth>4th
     fifth>5th sixth>6th seventh>7th eighth>8th ninth>9th tenth>10th thanks_in_advance>thanks
     thank_you_in_advance>thanks by_any_chance> in_total> of_all_time>ever on_board>aboard one_more>another
-    in_between>between at_the_time_of>during coming_out_of>coming_from comes_out_of>comes_from
-    younger_than>under older_than>over yr>year yrs>years everyday_life>per_day_life
-    on_a_daily_basis>per_day on_a_weekly_basis>weekly on_a_monthly_basis>monthly on_a_regular_basis>regularly
-    covered_under>covered_by half_a>1/2 half_an>1/2
+    in_front_of>infront_of on_top_of>atop regular_expression>regex usb_stick>usb_drive in_between>between
+    at_the_time_of>during coming_out_of>coming_from comes_out_of>comes_from younger_than>under older_than>over
+    yr>year yrs>years everyday_life>per_day_life on_a_daily_basis>per_day on_a_weekly_basis>weekly
+    on_a_monthly_basis>monthly on_a_regular_basis>regularly covered_under>covered_by half_a>1/2 half_an>1/2
 """
 # The first word may take any of its forms. A `+` lets the object come before the particle.
 _PHRASAL_VERBS = """

@@ -46,14 +46,14 @@ _PLAIN_FOR = {
     for word, plain in {
         "inside": "in",
         "within": "in",
-        "over": "by via through during for",
+        "over": "by via through during",
         "across": "in",
         "against": "from",
         "alongside": "with",
     }.items()
 }
 _EACH = meanings("1 per single each")
-_NEED, _KEEP, _SEVERAL = map(meaning, ("need", "keep", "several"))
+_NEED, _KEEP, _SEVERAL, _CONTAIN = map(meaning, ("need", "keep", "several", "contain"))
 
 
 def has_other_words(found: Alignment) -> bool:
@@ -93,6 +93,8 @@ def _kind(found: Alignment, place: int) -> str:
         or term.word in ours.names - theirs.words
     ):
         return "content"
+    if term.word == _CONTAIN and "present" in theirs.marks - ours.marks and found.keeps_order():
+        return "content"
     if term.word == _SEVERAL:
         return (
             "idle"
@@ -131,5 +133,7 @@ def _is_implied(found: Alignment, place: int) -> bool:
     if term.word not in _EACH:
         return following.role in _PLAIN_FOR.get(term.word, ()) and not is_number(following.word)
     is_once = any(near.written in ("after", "before") for near in ours.terms[place + 2 : place + 3])
-    is_a_rate = not following.role or following.word in vocabulary.PERIODS
+    is_a_rate = (
+        term.written not in ("each", "every") and not following.role
+    ) or following.word in vocabulary.PERIODS
     return following.article == "a" and is_a_rate and not is_once and not found.crossing(*pair)

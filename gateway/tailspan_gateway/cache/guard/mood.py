@@ -59,6 +59,8 @@ def _has_another_aspect(found: Alignment, one: Term, other: Term) -> bool:
     if one.link not in ("be", "if") or one.article or one.role:
         return False
     ours, theirs = found.ours.marks - found.theirs.marks, found.theirs.marks - found.ours.marks
+    if one.written.endswith("ing") and other.voice == "participle" and not other.article:
+        return "present" in ours or "perfect" in theirs
     if one.written.endswith("ing"):
         is_under_way = "present" in ours and (one.person or found.theirs.asks == {"what"})
         return bool(
@@ -67,10 +69,9 @@ def _has_another_aspect(found: Alignment, one: Term, other: Term) -> bool:
         )
     if one.voice != "participle" or other.voice:
         return False
-    if other.written.endswith("ing"):
-        return other.link == "be" and "perfect" in ours
     is_plain_present = (
         other.link == "be"
+        and not other.written.endswith("ing")
         and one.word == other.word
         and not (other.article or "do" in theirs or found.theirs.pasts.start)
     )
@@ -108,7 +109,10 @@ def _has_another_modal(ours: Reading, theirs: Reading) -> bool:
         return True
     if "must" in differing and "intending" in ours.marks ^ theirs.marks:
         return True
-    is_exact = not ours.words.isdisjoint(vocabulary.AMOUNTS) or "when" in ours.asks
+    is_measured = f"how {ours.terms[0].written} " in ours.plain or not ours.words.isdisjoint(
+        vocabulary.AMOUNTS
+    )
+    is_exact = is_measured or "when" in ours.asks
     if len(differing) > 1:
         return is_exact or not ours.asks & {"how", "where"}
     (modal,) = differing

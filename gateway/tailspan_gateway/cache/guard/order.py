@@ -25,7 +25,7 @@ _INSTITUTIONS = meanings(
 _LISTING = ("and", "or", ".")
 # These verbs say the same with no one doing it: `it was shipped`, `it shipped`.
 _SELF_ACTING = meanings(
-    "form change ship expire open close renew process send start end load sync break freeze cook melt stop "
+    "form change ship expire open close renew process start end load sync break freeze cook melt stop "
     "increase decrease develop grow spread crack release keep connect install reset print"
 )
 
@@ -217,6 +217,8 @@ def _is_reshaped(found: Alignment, later: Pair, earlier: int) -> bool:
     """`validate a form` for `form validation`, or `code 403` for `403 code`."""
     first = next(pair for pair in found.pairs if pair[1] == earlier)
     both = [(found.ours.terms[here], found.theirs.terms[there]) for here, there in (first, later)]
+    if both[1][0].link == both[0][1].link == "the":  # `delete the empty files`, `empty the deleted files`
+        return False
     if sum(is_number(one.word) for one, _ in both) == 1 and not both[1][0].link:
         return True
     return any(

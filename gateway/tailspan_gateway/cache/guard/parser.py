@@ -41,7 +41,15 @@ RELATIONS = grammar.words(
 )
 _NO_OBJECT = grammar.words("been not i we you they ever never already")
 _KNOWING = vocabulary.meanings("know find check determine tell ask decide show explain")
-_ARTICLES = {"a": "a", "an": "a", "the": "the", "this": "this", "these": "this", "those": "this"}
+_ARTICLES = {
+    "a": "a",
+    "an": "a",
+    "the": "the",
+    "any": "any",
+    "this": "this",
+    "these": "this",
+    "those": "this",
+}
 
 
 class Term(NamedTuple):

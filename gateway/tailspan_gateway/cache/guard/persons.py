@@ -66,6 +66,8 @@ def _has_another_receiver(found: Alignment) -> bool:
     ]
     if all(served):
         return served[0].isdisjoint(served[1])
+    if any(one.followed_by == "for i" and not other.followed_by for one, other in terms) and found.ours.asks:
+        return True
     same_voice = all((one.voice == "passive") == (other.voice == "passive") for one, other in terms)
     has_me = [any(term.followed_by.endswith("i") for term in one.terms) for one in (found.ours, found.theirs)]
     return same_voice and has_me == [True, False] and "i" in found.theirs.persons

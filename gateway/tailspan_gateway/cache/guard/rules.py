@@ -91,7 +91,7 @@ def _has_other_case(ours: Reading, theirs: Reading) -> bool:
     lowered = [word for word in lowered if word.lower() != theirs.plain.partition(" ")[0]]
     if len(lowered) == 1 and theirs.names and ours.plain == theirs.plain and not lowered[0].isupper():
         return True
-    return any(len(word) == 1 or (len(word) <= 3 and not word.isupper()) for word in lowered)
+    return any(len(word) == 1 or ((len(word) <= 3 or " " in word) and not word.isupper()) for word in lowered)
 
 
 def _quotes_otherwise(ours: Reading, theirs: Reading) -> bool:

@@ -17,7 +17,7 @@ _TENSES = grammar.words("do does did am is are was were has have had")
 # With an article or an `s`, each of these is another thing.
 _MASS_NOUNS = grammar.words(
     "damage glass iron room paper space time good arm custom wood light chicken experience interest "
-    "content saving manner spirit ground premise fish cold safe fine lead"
+    "content saving manner spirit ground premise fish cold safe fine lead fruit hair"
 )
 _ALWAYS_MANY = meanings("difference origin cause effect benefit result")
 
@@ -66,12 +66,14 @@ def _is_another_thing(found: Alignment, here: int, there: int) -> bool:
     """`my message` and `my messages`, `iron` and `an iron`, `a moon` and `the Moon`."""
     one, other = found.ours.terms[here], found.theirs.terms[there]
     articles = found.ours.opener(here).article, found.theirs.opener(there).article
+    if "any" in articles and not set(articles).isdisjoint(("i", "the", "this")):
+        return True
     last = _ends_phrase(found.ours, here) and _ends_phrase(found.theirs, there)
-    if not last:
-        return False
-    counted = one.plural != other.plural or {one.article, other.article} == {"", "a"}
+    counted = one.plural != other.plural or (last and {one.article, other.article} == {"", "a"})
     if counted and not _MASS_NOUNS.isdisjoint((one.written, other.written)):
         return True
+    if not last:
+        return False
     if one.word in found.ours.names ^ found.theirs.names and {one.article, other.article} == {"a", "the"}:
         return True
     shorter, longer = sorted((one.written, other.written))

@@ -120,21 +120,21 @@ _QUALITIES = """
     tired/exhausted/fatigued/sleepy nervous/anxious/worried polite/courteous formal/professional
     informal/casual strange/weird/odd/unusual specific/particular/certain different/another/other/separate
     multiple/several/many whole/entire/complete/full/total completely/fully/totally/entirely
-    immediately/instantly recently/lately latest/newest now/today/nowadays maximum/highest minimum/lowest
-    highest/tallest last/final last/previous/past first/initial old/former next/upcoming/following
-    potential/prospective/possible empty/blank same/identical enough/sufficient worth/worthwhile legal/lawful
-    mandatory/compulsory/required eligible/entitled/qualify wet/damp loud/noisy slow/sluggish/laggy
-    permanently/forever every/each every/all all/whole per/each/every 1/single under/below/beneath over/above
-    less/fewer less/lower more/extra more/higher/greater greater/larger inside/indoors/within outside/outdoors
-    across/throughout/around/over near/close/around besides/except out/away not/without similar/like
-    normal/regular/standard previous/earlier/older first/earliest/debut leak/leaky squeak/squeaky
-    hereditary/inherited/genetic accidentally/mistakenly between/across/among after/following/thereafter
-    away/off middle/mid summer/summertime winter/wintertime spring/springtime probation/probationary
-    charity/charitable eco/environmentally crispy/crisp/crunchy tasty/delicious clear/obvious rich/wealthy
-    thin/slim exact/precise accurate/precise reliable/dependable/trustworthy safe/secure popular/common
-    strong/powerful quiet/silent beautiful/pretty/lovely happy/glad sad/unhappy rude/impolite/disrespectful
-    stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden automatic/auto after/past
-    small/tight rented/rental book/make beforehand/ahead
+    immediately/instantly recently/lately latest/newest latest/last goodbye/farewell now/today/nowadays
+    maximum/highest minimum/lowest highest/tallest last/final last/previous/past first/initial old/former
+    next/upcoming/following potential/prospective/possible empty/blank same/identical enough/sufficient
+    worth/worthwhile legal/lawful mandatory/compulsory/required eligible/entitled/qualify wet/damp loud/noisy
+    slow/sluggish/laggy permanently/forever every/each every/all all/whole per/each/every 1/single
+    under/below/beneath less/fewer less/lower more/extra more/higher/greater greater/larger
+    inside/indoors/within outside/outdoors across/throughout/around/over near/close/around besides/except
+    out/away not/without similar/like normal/regular/standard previous/earlier/older first/earliest/debut
+    leak/leaky squeak/squeaky hereditary/inherited/genetic accidentally/mistakenly between/across/among
+    after/following/thereafter away/off middle/mid summer/summertime winter/wintertime spring/springtime
+    probation/probationary charity/charitable eco/environmentally crispy/crisp/crunchy tasty/delicious
+    clear/obvious rich/wealthy thin/slim exact/precise accurate/precise reliable/dependable/trustworthy
+    safe/secure popular/common strong/powerful quiet/silent beautiful/pretty/lovely happy/glad sad/unhappy
+    rude/impolite/disrespectful stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden
+    automatic/auto after/past small/tight rented/rental book/make beforehand/ahead
 """
 _GROUPS: defaultdict[str, set[int]] = defaultdict(set)
 for _number, _group in enumerate(f"{_VERBS} {_NOUNS} {_QUALITIES}".split()):

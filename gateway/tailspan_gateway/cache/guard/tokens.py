@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 from tailspan_gateway.cache.guard import grammar
@@ -67,7 +69,17 @@ def tokenize(text: str) -> Tokens:
             spellings[parts[-1]] = token[-len(parts[-1]) :]
         words += parts
         previous = token
+    spellings |= {word: both for word, both in _in_two_cases(written).items() if word in names}
     return Tokens(words, frozenset(names), spellings)
+
+
+def _in_two_cases(written: list[str]) -> dict[str, str]:
+    """`Aa` beside `aa`."""
+    forms = defaultdict(set)
+    for previous, token in pairwise(written):
+        if len(token) <= 2 and previous not in ".!?:":
+            forms[token.lower()].add(token)
+    return {word: " ".join(sorted(own)) for word, own in forms.items() if len(own) > 1}
 
 
 def _is_name(token: str, previous: str) -> bool:
