@@ -56,6 +56,12 @@ _FRONTING = (
         r"\2 \1 .",
     ),
     (
+        r"^((?:today|yesterday|tonight|(?:this|last|every(?: few)?) (?:morning|night|week|minutes|"
+        r"seconds|days))) (?:, )?((?:my|the|i) [^.?]+?)(?: [.?!])*$",
+        r"\2 \1 .",
+    ),
+    (r"^solve for ([a-z]) : (.+?)(?: [.?!])*$", r"solve \2 for \1 ."),
+    (
         r"(explain|describe|tell me|show me|teach me) (stepwise|simply put|briefly|"
         r"detailed) ([^.?]+?)(?: [.?!])*$",
         r"\1 \3 \2",
@@ -173,6 +179,7 @@ _QUESTIONS = (
     (r"what is the (?:total )?number of", "how many"),
     (r"(?<=count )the number of", "the"),
     (r"(?<=calculate )how many", "the number of"),
+    (rf"how far (?:away )?from ({_ANY}) is", r"how far is \1 and"),
     (rf"how far (?:away )?is (?!it )({_ANY}) from", r"how far is \1 and"),
     (r"how (?:tall|high)(?= is| are)", "what height"),
     (r"how deep(?= is| are)", "what depth"),
@@ -245,6 +252,14 @@ _CLAUSES = (
     (r"(?:(?<=thing )|(?<=one )|(?<=body )|(?<=where )|(?<=all ))but(?! i | it )", "except"),
     (r"number of(?= \w+s\b)", "tally of"),
     (r"not valid", "invalid"),
+    (r"do an? (factory reset) (?:on|of)", r"\1"),
+    (r"(who|what) (?:is|was) it that", r"\1"),
+    (r"(?:is it not|it is not) possible to", "can not i"),
+    (
+        r"(how i) get ((?:my|the|an?) .{1,40}?) to(?= (?:stand|sound|look|stay|last|work|feel|grow)\b)",
+        r"\1 make \2",
+    ),
+    (r"(?:to )?(?:let|letting) ((?:my|the|an?) \w+) know", r"telling \1"),
     (r"(bring|take|carry) with me", r"\1"),
     (r"made up of", "made from"),
     (r"(?<=\w )whether(?: or not)?", "if"),

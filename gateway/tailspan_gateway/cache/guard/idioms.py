@@ -50,10 +50,11 @@ _SET_PHRASES = """
     more_healthy>healthier more_easily>easier less_healthy>unhealthier academy_award>oscar fourth>4th
     fifth>5th sixth>6th seventh>7th eighth>8th ninth>9th tenth>10th thanks_in_advance>thanks
     thank_you_in_advance>thanks by_any_chance> in_total> of_all_time>ever on_board>aboard one_more>another
-    in_front_of>infront_of on_top_of>atop regular_expression>regex usb_stick>usb_drive in_between>between
-    at_the_time_of>during coming_out_of>coming_from comes_out_of>comes_from younger_than>under older_than>over
-    yr>year yrs>years everyday_life>per_day_life on_a_daily_basis>per_day on_a_weekly_basis>weekly
-    on_a_monthly_basis>monthly on_a_regular_basis>regularly covered_under>covered_by half_a>1/2 half_an>1/2
+    in_front_of>infront_of on_top_of>atop regular_expression>regex usb_stick>usb_drive squared>power2
+    cubed>power3 once_every>every in_between>between at_the_time_of>during coming_out_of>coming_from
+    comes_out_of>comes_from younger_than>under older_than>over yr>year yrs>years everyday_life>per_day_life
+    on_a_daily_basis>per_day on_a_weekly_basis>weekly on_a_monthly_basis>monthly on_a_regular_basis>regularly
+    covered_under>covered_by half_a>1/2 half_an>1/2
 """
 # The first word may take any of its forms. A `+` lets the object come before the particle.
 _PHRASAL_VERBS = """
@@ -64,9 +65,9 @@ _PHRASAL_VERBS = """
     speak_with>talk_to talk_with>talk_to chat_to>talk_to chat_with>talk_to ship_to>deliver_to
     get_rid_of>delete get_access_to>access leave+behind>leave figure_out>determine find_out>find
     show_up>appear turn_up>appear fill+in>fill fill+out>fill come_up_with>suggest think_up>suggest
-    think_of>suggest put_together>create take_place>happen pass_away>die deal_with>handle cope_with>handle
-    go_up>rise go_down>fall throw_up>vomit throw+away>discard throw+out>discard hook+up>connect
-    get_started_with>start get_started>start come_back>return send+back>return pay+back>repay
+    think_of>suggest put_together>create take_place>happen round+off>round pass_away>die deal_with>handle
+    cope_with>handle go_up>rise go_down>fall throw_up>vomit throw+away>discard throw+out>discard
+    hook+up>connect get_started_with>start get_started>start come_back>return send+back>return pay+back>repay
     carry_out>perform lead_to>cause result_in>cause bring_about>cause give_up>quit cut_down_on>reduce
     cut_back_on>reduce get_over>overcome look_after>tend take_care_of>tend care_for>tend look_for>seek
     search_for>seek ask_for>request hold_on_to>keep sum_up>summarize make_sure>ensure turn_into>become_into
@@ -80,9 +81,9 @@ _PHRASAL_VERBS = """
     come_into>enter open+up>open print+out>print clean+up>clean patch+up>patch zip+up>zip start+up>start
     boot_up>boot calm+down>calm write+up>write list_out>list check_up_on>check heat+up>heat cool+down>cool
     slow+down>slow save_up>save build_up>build clear+out>clear split+up>split free+up>free tidy+up>tidy
-    round_off>round make_use_of>use keep_track_of>track keep_on>keep take_part_in>participate_in
-    make_a_complaint>complain file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain
-    qualify_as>considered share_a_border_with>border
+    make_use_of>use keep_track_of>track keep_on>keep take_part_in>participate_in make_a_complaint>complain
+    file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain qualify_as>considered
+    share_a_border_with>border
 """
 _LONGEST_OBJECT = 5
 

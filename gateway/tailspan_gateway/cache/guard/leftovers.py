@@ -5,23 +5,22 @@ from tailspan_gateway.cache.guard.alignment import Alignment
 from tailspan_gateway.cache.guard.reading import is_number
 from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
 
-_IDLE = meanings(
-    "very quite truly ever together available thing stuff people now existing current term word "
-    "phrase expression concept verb sized itself specifically successfully originally one along too mine "
-    "oops"
-)
+_IDLE = meanings("very truly ever people now term word phrase expression concept verb sized oops")
 # These lean on the word after them: `make a claim`, `go stale`. But `give a gift` is not `get a gift`.
 _LIGHT_VERBS = meanings(
-    "get make give go come use take put doing become look serve perform provide offer contain happen "
-    "cause try manage want like located lie feel tend place play belong apply know considered"
+    "get make give go come use take doing look serve perform provide offer contain "
+    "want located tend considered"
 )
-_TRYING = meanings("try manage want like go look")
+_TRYING = meanings("want go look")
 _REQUESTS = meanings("write create suggest find give draft need explain show")
 # Each of these only names what a word beside it already is: `a CSV file`, `how much money`.
 _IMPLIED_BY = {
     meaning(word): meanings(beside)
     for word, beside in {
         "plan": "insurance",
+        "policy": "insurance",
+        "web": "browser",
+        "name": "domain",
         "file": "csv pdf json xml zip excel log",
         "format": "csv pdf json xml apa mla",
         "document": "pdf word",
@@ -92,6 +91,8 @@ def _kind(found: Alignment, place: int) -> str:
         or term.word in vocabulary.NEGATIONS
         or term.word in ours.names - theirs.words
     ):
+        return "content"
+    if term.followed_by and term.written.startswith("want"):
         return "content"
     if term.word == _CONTAIN and "present" in theirs.marks - ours.marks and found.keeps_order():
         return "content"

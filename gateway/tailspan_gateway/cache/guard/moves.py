@@ -40,6 +40,9 @@ def _has_another_subject(found: Alignment) -> bool:
             continue
         if order.floats(one) or one.word != other.word:
             continue
+        is_told = one.voice == other.voice == "participle" and other.link == "be" and here and there
+        if is_told and found.keeps_order():  # `a screen that cracked`, `a screen that I cracked`
+            return True
         if here == there == 0 and "who" in found.theirs.asks:
             return True
         is_after_a_noun = other.link in ("", "be") and our_place.get(there - 1, -1) > here + (not other.link)

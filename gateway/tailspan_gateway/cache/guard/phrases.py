@@ -58,6 +58,13 @@ def _has_another_head(found: Alignment, here: int, there: int) -> bool:
     ours, role = found.ours, found.ours.terms[here].role
     passed = [at for at, _ in found.crossing(here, there) if at > here and not order.floats(ours.terms[at])]
     end = ours.end_of_phrase(here)
+    if (
+        end in passed
+        and ours.terms[end].link == "be"
+        and here
+        and not (ours.terms[end].person or ours.terms[end].voice or ours.terms[end].article)
+    ):
+        return True  # `a test for a function that throws`
     if role == "for":
         return end in passed and ours.terms[end].role == "to" and not ours.terms[end].article
     place_of = dict(found.pairs)

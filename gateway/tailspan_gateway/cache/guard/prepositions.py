@@ -6,9 +6,7 @@ from tailspan_gateway.cache.guard.parser import Term
 from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meanings
 
-_INTERCHANGEABLE_ROLES = grammar.pairs(
-    "/at /of /for /to /about /during at/of at/for of/for of/about to/of with/by at/during"
-)
+_INTERCHANGEABLE_ROLES = grammar.pairs("/at /of /to /about at/of at/for to/of with/by")
 _ROLES_OF_FIGURES = grammar.pairs("/at /of /for at/of at/during /during /with")
 _SAME_PREPOSITIONS = grammar.pairs(
     "to/into to/onto with/using with/via using/via using/through via/through by/via by/through by/using "

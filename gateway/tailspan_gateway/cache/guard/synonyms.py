@@ -120,12 +120,12 @@ _QUALITIES = """
     tired/exhausted/fatigued/sleepy nervous/anxious/worried polite/courteous formal/professional
     informal/casual strange/weird/odd/unusual specific/particular/certain different/another/other/separate
     multiple/several/many whole/entire/complete/full/total completely/fully/totally/entirely
-    immediately/instantly recently/lately latest/newest latest/last goodbye/farewell now/today/nowadays
-    maximum/highest minimum/lowest highest/tallest last/final last/previous/past first/initial old/former
-    next/upcoming/following potential/prospective/possible empty/blank same/identical enough/sufficient
-    worth/worthwhile legal/lawful mandatory/compulsory/required eligible/entitled/qualify wet/damp loud/noisy
-    slow/sluggish/laggy permanently/forever every/each every/all all/whole per/each/every 1/single
-    under/below/beneath less/fewer less/lower more/extra more/higher/greater greater/larger
+    immediately/instantly recently/lately latest/newest latest/last goodbye/farewell invite/invitation
+    now/today/nowadays maximum/highest minimum/lowest highest/tallest last/final last/previous/past
+    first/initial old/former next/upcoming/following potential/prospective/possible empty/blank same/identical
+    enough/sufficient worth/worthwhile legal/lawful mandatory/compulsory/required eligible/entitled/qualify
+    wet/damp loud/noisy slow/sluggish/laggy permanently/forever every/each every/all all/whole per/each/every
+    1/single under/below/beneath less/fewer less/lower more/extra more/higher/greater greater/larger
     inside/indoors/within outside/outdoors across/throughout/around/over near/close/around besides/except
     out/away not/without similar/like normal/regular/standard previous/earlier/older first/earliest/debut
     leak/leaky squeak/squeaky hereditary/inherited/genetic accidentally/mistakenly between/across/among
