@@ -2,6 +2,7 @@
 
 from tailspan_gateway.cache.guard import grammar, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment
+from tailspan_gateway.cache.guard.parser import RELATIONS
 from tailspan_gateway.cache.guard.reading import is_number
 from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
 
@@ -11,6 +12,8 @@ _LIGHT_VERBS = meanings(
     "get make give go come use take doing look serve perform provide offer contain "
     "want located tend considered"
 )
+_DOING = meanings("doing perform")
+_HANDING = meanings("give offer provide")
 _TRYING = meanings("want go look")
 _REQUESTS = meanings("write create suggest find give draft need explain show")
 # Each of these only names what a word beside it already is: `a CSV file`, `how much money`.
@@ -52,7 +55,7 @@ _PLAIN_FOR = {
     }.items()
 }
 _EACH = meanings("1 per single each")
-_NEED, _KEEP, _SEVERAL, _CONTAIN = map(meaning, ("need", "keep", "several", "contain"))
+_NEED, _KEEP, _SEVERAL, _CONTAIN, _MAKE = map(meaning, ("need", "keep", "several", "contain", "make"))
 
 
 def has_other_words(found: Alignment) -> bool:
@@ -92,7 +95,8 @@ def _kind(found: Alignment, place: int) -> str:
         or term.word in ours.names - theirs.words
     ):
         return "content"
-    if term.followed_by and term.written.startswith("want"):
+    is_reported = term.link == "if" or any(before.word in vocabulary.SAYING for before in ours.terms[:place])
+    if term.written.startswith("want") and (term.followed_by or is_reported):
         return "content"
     if term.word == _CONTAIN and "present" in theirs.marks - ours.marks and found.keeps_order():
         return "content"
@@ -109,9 +113,22 @@ def _kind(found: Alignment, place: int) -> str:
     goes_on = term.word == _KEEP and any(after.written.endswith("ing") for after in following)
     if term.word in _LIGHT_VERBS and any(after.word in _LIGHT_VERBS and after.role for after in following):
         return "light" if term.word in _TRYING else "content"  # `take to make`
+    if term.word in _LIGHT_VERBS and _replaces_a_verb(found, place):
+        return "content"
     if term.word in _LIGHT_VERBS or opens_a_request or goes_on:
         return "light"
-    return "repeat" if term.word in theirs.words - vocabulary.SMALL_WORDS else "content"
+    is_repeated = term.word in theirs.words - vocabulary.SMALL_WORDS and term.written not in RELATIONS
+    return "repeat" if is_repeated else "content"
+
+
+def _replaces_a_verb(found: Alignment, place: int) -> bool:
+    """`What does a nurse make?` for `do`, or `give a refund` for `have`: verbs that are not terms."""
+    word = found.ours.terms[place].word
+    if word in _HANDING and "having" in found.theirs.marks - found.ours.marks:
+        return found.ours.terms[place].person == "i"
+    ours, theirs = (one.plain.split() for one in (found.ours, found.theirs))
+    is_main_verb = theirs[2:].count("do") > ours[2:].count("do")
+    return is_main_verb and word not in _DOING and (word != _MAKE or "what" in found.theirs.asks)
 
 
 def _is_implied(found: Alignment, place: int) -> bool:

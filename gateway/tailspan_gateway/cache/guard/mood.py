@@ -7,12 +7,17 @@ from tailspan_gateway.cache.guard.reading import Reading
 
 _NOT_YET = ("will", "would", "can", "may", "must", "should", "intending")
 _MODALS = frozenset(("can", "may", "should", "must"))
+_NOW = vocabulary.meaning("now")
 # Two marks that each may be left out, but never for the other.
 _CLASHES = (
     *({"perfect", mark} for mark in (*_NOT_YET, "being", "currently")),
-    {"will", "can"},
+    *({"will", modal} for modal in _MODALS),
+    {"would", "must"},
     {"being", "can"},
     {"still", "yet"},
+    {"also", "just"},
+    {"exactly", "roughly"},
+    {"usually", "currently"},
 )
 # In these questions the modal is the point: `How much should I pay?`, `How long do they have to fix it?`.
 _MEASURED_BY = {"should": vocabulary.meanings("much many"), "must": vocabulary.meanings("long")}
@@ -33,7 +38,9 @@ def _has_other_marks(ours: Reading, theirs: Reading) -> bool:
     is_passive = all(any(term.voice == "passive" for term in one.terms) for one in (ours, theirs))
     return (
         set(ours.pasts).isdisjoint(theirs.pasts)
-        or not differing.isdisjoint(("or", "we"))
+        or not differing.isdisjoint(("or", "we", "doubt"))
+        or any(mark.startswith("inner ") for mark in differing)
+        or ("usually" in differing and _NOW in ours.words ^ theirs.words)
         or any(clash <= differing for clash in _CLASHES)
         or ("whose" in differing and bool(ours.persons or theirs.persons))
         or (not differing.isdisjoint(("still", "being")) and not ours.asks.isdisjoint(("whether", "why")))

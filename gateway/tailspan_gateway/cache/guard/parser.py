@@ -23,12 +23,15 @@ _MARKS = {
     **dict.fromkeys(("should", "shall"), "should"),
     **dict.fromkeys(("but", "although", "though"), "but"),
     **dict.fromkeys(("do", "does", "did"), "do"),
+    **dict.fromkeys(("usually", "typically", "normally", "generally"), "usually"),
+    **dict.fromkeys(("roughly", "approximately"), "roughly"),
     "(": "bracket",
     "whose": "whose",
     **{
         word: word
         for word in grammar.words(
-            "myself must will would still yet being currently then there or somehow intending wanting"
+            "myself must will would still yet being currently then there or somehow intending wanting "
+            "also just exactly"
         )
     },
 }
@@ -39,6 +42,8 @@ RELATIONS = grammar.words(
     "before after until since without within inside outside over under above below near between against than "
     "instead besides except behind across around because per"
 )
+_DOUBTS = grammar.words("may might possibly maybe perhaps")
+_COULD_BE = (("could", "be"), ("could", "have"))
 _NO_OBJECT = grammar.words("been not i we you they ever never already")
 _KNOWING = vocabulary.meanings("know find check determine tell ask decide show explain")
 _ARTICLES = {
@@ -96,10 +101,7 @@ class Parser:
 
     def _take(self, word: Word, following: str) -> None:
         text = word.text
-        if text in _MARKS:
-            self.marks.add(_MARKS[text])
-        elif text == "so" and following in ("that", "it", "they"):
-            self.marks.add("aim")
+        self._mark(text, following)
         if text in grammar.BREAKS or text in grammar.CONJUNCTIONS or self._is_conjunction(text, following):
             self._start_clause(text, following)
         elif text in _AUXILIARIES:
@@ -122,6 +124,27 @@ class Parser:
         self._opening = text in grammar.BREAKS or (
             text in ("and", "but") and following in grammar.QUESTION_WORDS
         )
+
+    def _mark(self, text: str, following: str) -> None:
+        if text in _MARKS:
+            self.marks.add(_MARKS[text])
+        elif text == "so" and following in ("that", "it", "they"):
+            self.marks.add("aim")
+        if (text in _DOUBTS or (text, following) in _COULD_BE) and self._is_within(following):
+            self.marks.add("doubt")
+        elif text in ("can", "must", "should") and self._is_within(following) and self._is_reported():
+            self.marks.add(f"inner {text}")
+
+    def _is_within(self, following: str) -> bool:
+        """After the subject of an inner clause: `if I might be ill`, but not `How many may I bring?`."""
+        has_subject = bool(self._person or (self.terms and self.terms[-1].clause == self._clause))
+        return has_subject and following not in grammar.PERSONS and (bool(self.terms) or self._link == "if")
+
+    def _is_reported(self) -> bool:
+        """In a condition, or in what someone says."""
+        clause = [term for term in self.terms if term.clause == self._clause]
+        opening = clause[0].link if clause else self._link
+        return opening == "if" or any(term.word in vocabulary.SAYING for term in clause)
 
     def _is_conjunction(self, text: str, following: str) -> bool:
         asks = following in _AUXILIARIES or following in grammar.BREAKS or following == "to"

@@ -25,7 +25,7 @@ def has_other_persons(found: Alignment) -> bool:
                 return True
     return any(
         rule(side)
-        for rule in (_has_another_third, _has_another_receiver, _owns_another)
+        for rule in (_has_another_third, _has_another_receiver, _has_an_added_party, _owns_another)
         for side in found.sides()
     )
 
@@ -71,6 +71,15 @@ def _has_another_receiver(found: Alignment) -> bool:
     same_voice = all((one.voice == "passive") == (other.voice == "passive") for one, other in terms)
     has_me = [any(term.followed_by.endswith("i") for term in one.terms) for one in (found.ours, found.theirs)]
     return same_voice and has_me == [True, False] and "i" in found.theirs.persons
+
+
+def _has_an_added_party(found: Alignment) -> bool:
+    """`without a license on me`, or `hide from them`, where the other text has no such phrase."""
+    ours, theirs = (
+        {term.followed_by for term in one.terms if " " in term.followed_by}
+        for one in (found.ours, found.theirs)
+    )
+    return bool(ours - theirs - {"for i", "to i"})
 
 
 def _owns_another(found: Alignment) -> bool:

@@ -18,7 +18,7 @@ _VERBS = """
     check/track/monitor see/access see/watch see/visit see/notice get/fetch/retrieve get/download
     get/gain/acquire/earn get/become/go/turn/grow get/catch get/arrive/reach/come get/travel/go get/request
     get/achieve get/collect/pickup give/provide/offer/supply give/grant/assign give/issue give/return/throw
-    send/submit/file send/mail/post send/ship/dispatch send/transfer take/bring/carry take/accept take/use
+    send/submit/file send/mail/post send/ship/dispatch send/transfer take/bring/carry take/accept
     take/need take/last stop/prevent/block stop/quit/cease/end stop/halt stop/disable quit/resign/leave
     quit/exit/close keep/stay/remain keep/continue keep/maintain/preserve keep/store keep/last keep/leave
     keep/constantly/always/continually/repeatedly keep/hold save/store start/launch/open start/initiate

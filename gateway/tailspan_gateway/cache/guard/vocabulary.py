@@ -141,3 +141,4 @@ UNITS = frozenset(
 CAPITONYMS = words(
     "polish turkey china chile apple amazon jaguar mercury shell target bill nice reading rust swift"
 )
+SAYING = meanings("say tell")
