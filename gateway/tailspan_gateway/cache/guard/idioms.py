@@ -147,7 +147,7 @@ def _place_of_rest(idiom: _Idiom, words: list[str], start: int) -> int | None:
             ends = (
                 following in grammar.BREAKS or following in grammar.ROLES or following in grammar.CONJUNCTIONS
             )
-            return at if ends or words[at] not in ("on", "in", "off") else None
+            return at if ends or words[at] not in ("on", "in", "off", "behind") else None
         if words[at] in grammar.BREAKS or words[at] in grammar.ROLES or words[at] in ("off", "but"):
             break
     return None

@@ -3,17 +3,17 @@
 from tailspan_gateway.cache.guard import grammar, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment
 from tailspan_gateway.cache.guard.parser import RELATIONS
-from tailspan_gateway.cache.guard.reading import is_number
+from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
 
-_IDLE = meanings("very truly ever people now term word phrase expression concept verb sized oops")
+_IDLE = meanings("very truly ever people now sized oops")
+_LABELS = meanings("term word phrase expression concept verb")
 # These lean on the word after them: `make a claim`, `go stale`. But `give a gift` is not `get a gift`.
 _LIGHT_VERBS = meanings(
-    "get make give go come use take doing look serve perform provide offer contain "
-    "want located tend considered"
+    "get make give go come use take doing look serve perform provide contain want located tend considered"
 )
 _DOING = meanings("doing perform")
-_HANDING = meanings("give offer provide")
+_HANDING = meanings("give provide")
 _TRYING = meanings("want go look")
 _REQUESTS = meanings("write create suggest find give draft need explain show")
 # Each of these only names what a word beside it already is: `a CSV file`, `how much money`.
@@ -89,7 +89,7 @@ def _kind(found: Alignment, place: int) -> str:
     if _is_implied(found, place):
         return "implied"
     if (
-        term.written == "done"
+        term.written in ("done", "given")
         or is_number(term.word)
         or term.word in vocabulary.NEGATIONS
         or term.word in ours.names - theirs.words
@@ -106,19 +106,38 @@ def _kind(found: Alignment, place: int) -> str:
             if all(theirs.terms[to].article != "a" for at, to in found.pairs if at == place + 1)
             else "content"
         )
-    if term.word in _IDLE:
+    if term.word in _IDLE or (term.word in _LABELS and _is_a_label(ours, place)):
         return "idle"
+    if term.word in _LIGHT_VERBS:
+        return "light" if _is_light(found, place) else "content"
     following = ours.terms[place + 1 : place + 2]
     opens_a_request = place == 0 and term.word in _REQUESTS and ours.asks <= {"what"}
     goes_on = term.word == _KEEP and any(after.written.endswith("ing") for after in following)
-    if term.word in _LIGHT_VERBS and any(after.word in _LIGHT_VERBS and after.role for after in following):
-        return "light" if term.word in _TRYING else "content"  # `take to make`
-    if term.word in _LIGHT_VERBS and _replaces_a_verb(found, place):
-        return "content"
-    if term.word in _LIGHT_VERBS or opens_a_request or goes_on:
+    if opens_a_request or goes_on:
         return "light"
-    is_repeated = term.word in theirs.words - vocabulary.SMALL_WORDS and term.written not in RELATIONS
-    return "repeat" if is_repeated else "content"
+    return "repeat" if _is_repeated(found, place) else "content"
+
+
+def _is_a_label(reading: Reading, place: int) -> bool:
+    """`the word gift`, unlike `the words in a line` or `the short term`."""
+    following = reading.terms[place + 1 : place + 2]
+    return reading.terms[place].article == "the" and any(after.link in ("", "of") for after in following)
+
+
+def _is_light(found: Alignment, place: int) -> bool:
+    term = found.ours.terms[place]
+    following = found.ours.terms[place + 1 : place + 2]
+    if any(after.word in _LIGHT_VERBS and after.role for after in following):
+        return term.word in _TRYING  # unlike `take to make`
+    return not (term.article or _replaces_a_verb(found, place))  # `a used camera`
+
+
+def _is_repeated(found: Alignment, place: int) -> bool:
+    """A noun may go without saying twice (`my savings account`), but not a modifier (`square feet`)."""
+    term = found.ours.terms[place]
+    is_a_head = not term.link and found.ours.end_of_phrase(place) == place + 1
+    is_shared = term.word in found.theirs.words - vocabulary.SMALL_WORDS
+    return is_shared and is_a_head and term.written not in RELATIONS
 
 
 def _replaces_a_verb(found: Alignment, place: int) -> bool:

@@ -69,7 +69,12 @@ def _has_another_object(found: Alignment) -> bool:
     for here, there in found.pairs:
         verbs = found.ours.terms[here], found.theirs.terms[there]
         ours, theirs = _object(found.ours, here), _object(found.theirs, there)
-        if not (ours and theirs and all(verb.person and verb.word not in phrases.GIVING for verb in verbs)):
+        if not (ours and theirs and all(verb.person for verb in verbs)):
+            continue
+        has_receiver = any(
+            term.role in ("to", "for") for one in (found.ours, found.theirs) for term in one.terms
+        )
+        if has_receiver and any(verb.word in phrases.GIVING for verb in verbs):
             continue
         is_listed = any(term.link in ("and", "or") for term in found.ours.terms[ours.stop : ours.stop + 1])
         if not is_listed and all(at in place_of and place_of[at] not in theirs for at in ours):

@@ -210,7 +210,7 @@ class Parser:
     def _take_preposition(self, word: Word, following: str) -> None:
         if (
             word.text in ("on", "in")
-            and following in (*grammar.BREAKS, "and", "but")
+            and following in (*grammar.BREAKS, "and", "but", "in", "at", "during")
             and self.asks != {"what"}
         ):
             self._add_term(word)

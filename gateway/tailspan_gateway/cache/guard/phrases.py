@@ -29,7 +29,7 @@ def _owns(found: Alignment, owner: int, owned: tuple[int, int]) -> bool:
     theirs, there = found.theirs, owned[1]
     if owner > there:
         is_apart = any(term.written in RELATIONS for term in theirs.terms[there + 1 : owner])
-        return not is_apart and theirs.role_of(owner) in (*_BELONGING, "from", "by")
+        return not is_apart and theirs.role_of(owner) in ("of", "at", "for", "about", "during", "from", "by")
     between = {term.link for term in theirs.terms[owner + 1 : there + 1]}
     is_recast = "having" in theirs.marks or _has_moved(found, *owned)
     return between <= ({"", "'s", "be", "the"} if is_recast else {"", "'s"})
@@ -80,6 +80,9 @@ def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
         for at, to in found.pairs
         if there < to < theirs.end_of_phrase(there) and not here <= at < ours.end_of_phrase(here)
     ]
+    after = ours.terms[ours.end_of_phrase(here) :][:1]
+    if role == "for" and any(term.role == "to" and not term.article for term in after):
+        return False  # `make a list for my team to follow` is not `make my team follow a list`
     if heads and one.written.endswith("est") and one.article == "the":
         return False  # `the capital of the largest state`
     if (heads and _may_go_in_front(found, here, heads)) or other.link in ("and", "or"):

@@ -6,18 +6,18 @@ from tailspan_gateway.cache.guard.parser import Term
 from tailspan_gateway.cache.guard.reading import Reading, is_number
 from tailspan_gateway.cache.guard.vocabulary import meanings
 
-_INTERCHANGEABLE_ROLES = grammar.pairs("/at /of /to /about at/of at/for to/of with/by")
+_INTERCHANGEABLE_ROLES = grammar.pairs("/at /of /to /about at/of at/for with/by")
 _ROLES_OF_FIGURES = grammar.pairs("/at /of /for at/of at/during /during /with")
 _SAME_PREPOSITIONS = grammar.pairs(
     "to/into to/onto with/using with/via using/via using/through via/through by/via by/through by/using "
-    "about/regarding about/on of/for of/in in/during at/during on/during in/at on/onto in/into"
+    "about/regarding about/on of/for of/in in/during at/during on/during in/at on/onto"
 )
 # After these words, either preposition of the pair says the same.
 _ROLES_AFTER = {
     frozenset(roles.split("/")): meanings(governors)
     for roles, governors in {
         "to/with": "connect pair sync talk compare share integrate",
-        "at/to": "deploy mirror cast get arrive point add put embed insert convert boot save translate "
+        "at/to": "deploy mirror cast arrive point add put embed insert convert boot save translate "
         "upload sew install plug login post pour",
         "to/for": "exchange contagious limit tips explain wear invitation answer solution alternative key "
         "guide note toxic safe bring important apply add",
@@ -30,7 +30,7 @@ _ROLES_AFTER = {
         "at/from": "command line terminal work start delete download get buy order release disappear",
         "at/by": "split pay cover sort filter",
         "at/with": "write use help problem pay plot build create",
-        "at/for": "tip advice ideas policy limit discount save deal rules warranty",
+        "at/for": "tip advice ideas policy limit discount deal rules warranty",
         "for/about": "tip advice ideas alert doctor",
         "with/": "help pay start come",
         "from/": "convert redirect prevent change",
@@ -41,7 +41,7 @@ _ROLES_AFTER = {
 _EITHER_WAY = meanings(
     "cause equal near nearest meet visit wait last stay all half both outside inside off out"
 )
-_TAKES_FOR = meanings("search look pay apply work ask")
+_TAKES_FOR = meanings("search look pay apply work ask save")
 
 
 def agree(found: Alignment, here: int, there: int) -> bool:
@@ -80,6 +80,8 @@ def _agree_across_classes(found: Alignment, here: int, there: int, classes: froz
     before = {
         term.word for reading, place in ((ours, here), (theirs, there)) for term in reading.terms[:place]
     }
+    if "through" in (one.role, other.role) and one.role and other.role:
+        return {one.role, other.role} in _SAME_PREPOSITIONS
     if not before.isdisjoint(_ROLES_AFTER.get(classes, ())):
         return True
     if "" in direct and _is_recast(found, here, there):
@@ -88,7 +90,7 @@ def _agree_across_classes(found: Alignment, here: int, there: int, classes: froz
         return "to" not in classes
     if "" in direct and _is_an_object(found, here, there):
         return False
-    if classes == {"to", "for"}:
+    if classes in ({"to", "for"}, {"to", "of"}):
         return one.written.endswith("ing") != other.written.endswith("ing")
     if classes == {"at", "for"} and not before.isdisjoint(_TAKES_FOR):
         return False

@@ -1,7 +1,7 @@
 """Whether the words that two texts share play the same parts in both."""
 
 import re
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from tailspan_gateway.cache.guard import grammar, order, prepositions, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment
@@ -12,6 +12,9 @@ _INVERTED = re.compile(rf"(?:(?:why|what|how) )?(?:{'|'.join(grammar.AUXILIARIES
 _SAME_POINTERS = grammar.pairs(
     "a/an a/any an/any a/my an/my the/my the/your some/any some/the do/does is/are has/is his/its"
 )
+_CONJUNCTIONS = frozenset(grammar.CONJUNCTIONS.values())
+_SAME_LINKS = grammar.pairs("./and ./but but/if")
+_FOR_A_CONDITION = grammar.words("during with for to at")  # `while pregnant`, `during pregnancy`
 _POINTERS = grammar.DETERMINERS.union(grammar.OWNERS)
 _TENSES = grammar.words("do does did am is are was were has have had")
 # With an article or an `s`, each of these is another thing.
@@ -39,6 +42,7 @@ def has_other_roles(found: Alignment) -> bool:
             return True
     return (
         _has_other_condition(found)
+        or _has_another_conjunction(found)
         or _has_only_another_form_word(found)
         or prepositions.strands_another(found)
     )
@@ -113,6 +117,20 @@ def _has_other_condition(found: Alignment) -> bool:
     return is_object or is_an_aim or {(True, False), (False, True)} <= sides
 
 
+def _has_another_conjunction(found: Alignment) -> bool:
+    """`a fan and a window` and `a fan with a window`, or `I stop and it hurts` and `I stop when it hurts`."""
+    for (before, earlier), (here, there) in pairwise(found.pairs):
+        one, other = found.ours.terms[here], found.theirs.terms[there]
+        links = frozenset((one.link, other.link))
+        if (before + 1, earlier + 1) != (here, there) or len(links) == 1 or links.isdisjoint(_CONJUNCTIONS):
+            continue
+        is_recast = one.written != other.written or one.person != other.person or is_number(one.word)
+        is_plain = one.word in vocabulary.NEGATIONS or links in _SAME_LINKS
+        if not (is_plain or (is_recast and "if" in links and not links.isdisjoint(_FOR_A_CONDITION))):
+            return True
+    return False
+
+
 def _has_only_another_form_word(found: Alignment) -> bool:
     """In a rewording, `on` may stand for `in`, or `a` for `the`. As the only change, it is the point."""
     both = zip_longest(found.ours.plain.split(), found.theirs.plain.split())
@@ -120,7 +138,8 @@ def _has_only_another_form_word(found: Alignment) -> bool:
     if len(changes) != 1 or changes[0] in _SAME_POINTERS:
         return False
     if changes[0] <= grammar.ROLES.keys():
-        return not prepositions.is_harmless_alone(found, changes[0])
+        is_last = found.ours.plain.rpartition(" ")[2] in changes[0]
+        return is_last or not prepositions.is_harmless_alone(found, changes[0])
     return changes[0] <= _POINTERS or changes[0] <= _TENSES
 
 
