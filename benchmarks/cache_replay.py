@@ -27,6 +27,14 @@ from tailspan_gateway.cache.semantic.answers import Answer, read_answer
 from tailspan_gateway.routing.encoder import Encoder, load_encoder
 
 _DATA = Path(__file__).parent / "cache_data"
+# The guard is fitted to the first two. Fitting it to the others would spoil them as a measure.
+_PAIRS = (
+    "near_misses",
+    "rewordings",
+    "held_out/near_misses",
+    "held_out/rewordings",
+    "held_out/structure_misses",
+)
 Log = list[tuple[Asked, str]]  # each row with its true label
 
 
@@ -36,7 +44,7 @@ def _table(path: Path, *titles: str) -> list[tuple[str, str]]:
 
 def _guard(encoder: Encoder) -> None:
     print("Pairs above cosine 0.95")
-    for name in ("near_misses", "rewordings"):
+    for name in _PAIRS:
         pairs = _table(_DATA / f"{name}.csv", "first", "second")
         close = [
             pair for pair in pairs if encoder.embed(pair[0]).vector @ encoder.embed(pair[1]).vector >= 0.95
@@ -46,7 +54,7 @@ def _guard(encoder: Encoder) -> None:
         judge(
             "served, in %",
             100 * served / len(close),
-            **({"at_least": 80} if name == "rewordings" else {"at_most": 0}),
+            **({"at_least": 80} if name.endswith("rewordings") else {"at_most": 0}),
         )
 
 
@@ -107,10 +115,8 @@ def main(quick: bool, seeds: tuple[int, ...]) -> None:
         _judge_errors(_replay("the same 2%, with the judge", worded, learned, least_hits=45), worded)
         if seed == seeds[0]:
             _replay("strict, at 0.95", log, CacheRules(mode="strict"))
-            with mock.patch.multiple(
-                candidates, learned_objection=lambda *_: None, substitute=lambda *_: None
-            ):
-                _replay("learned, 2%, without the guard", log, learned)
+        with mock.patch.multiple(candidates, learned_objection=lambda *_: None, substitute=lambda *_: None):
+            _replay("learned, 2%, without the guard", log, learned)
 
 
 if __name__ == "__main__":
