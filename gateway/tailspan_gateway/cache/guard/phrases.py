@@ -11,7 +11,7 @@ GIVING = meanings(
     "book find cook mail leave"
 )
 HOLDING = meanings("include contain cover come offer use need")
-_BELONGING = ("of", "at", "for", "about", "during", "as")
+_BELONGING = ("of", "at", "for", "about", "during")
 _USE = meaning("use")
 
 
@@ -29,7 +29,7 @@ def _owns(found: Alignment, owner: int, owned: tuple[int, int]) -> bool:
     theirs, there = found.theirs, owned[1]
     if owner > there:
         is_apart = any(term.written in RELATIONS for term in theirs.terms[there + 1 : owner])
-        return not is_apart and theirs.role_of(owner) in ("of", "at", "for", "about", "during", "from", "by")
+        return not is_apart and theirs.role_of(owner) in (*_BELONGING, "from", "by")
     between = {term.link for term in theirs.terms[owner + 1 : there + 1]}
     is_recast = "having" in theirs.marks or _has_moved(found, *owned)
     return between <= ({"", "'s", "be", "the"} if is_recast else {"", "'s"})
@@ -104,7 +104,7 @@ def _may_go_in_front(found: Alignment, here: int, heads: list[int]) -> bool:
         return True
     if term.role in ("by", "using", "via", "through") or (term.role in ("at", "with") and term.article):
         return False
-    return grammar.ROLES[term.role] in _BELONGING or here - 1 in heads
+    return grammar.ROLES[term.role] in (*_BELONGING, "as") or here - 1 in heads
 
 
 def _has_become_a_party(found: Alignment, role: str, pair: tuple[int, int]) -> bool:
