@@ -2,27 +2,24 @@
 
 import re
 
+from tailspan_gateway.cache.guard import recasts
+from tailspan_gateway.cache.guard.patterns import ANY, ARTICLE, BE, END, FEW, PERIOD, START
+
 _ASK = r"(?:can|could|would|will(?= you please)) you(?: please| kindly| possibly| just)?"
 _WISH = r"(?:i|we) (?:really |just )?(?:want|need|would like|would love|wish|am trying|am looking)"
 _MODAL = r"(?:do|does|can|could|should|would|might|may)"
 _WH = r"(?=(?:what|which|who|why|when|where|how|if|whether)\b)"
 _GOOD = r"(?:best |right |correct |proper |good |recommended |most effective )?"
 _WAY = rf"{_GOOD}(?:way|ways|steps|process|procedure|method|approach|instructions)"
+_NOUNS = r"(?:(?!(?:an?|the|my|for|that) )[^ .,?]+ ){1,5}?"
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _MONTH = "january|february|march|april|may_|june|july|august|september|october|november|december"
-_PERIOD = r"(?:minute|hour|day|night|week|month|year)"
-_START = r"(?:^|(?<=[.,;:!?] ))"
-_END = r"(?= [.?!,]|$)"
-_ANY = r"[^.,?]{1,60}?"
-_FEW = r"(?:[^ .,?]+ ){1,5}?"
-_BE = r"(?:am|is|are|was|were)"
-_ARTICLE = r"(?:an?|the|some|my|\d+)"
-_LEAD = rf"{_START}(?:please |(?:{_ASK}|{_WISH} you to) )?"
+_LEAD = rf"{START}(?:please |(?:{_ASK}|{_WISH} you to) )?"
 
 _COURTESY = (
     (r"(?<!a )(?:thank you|(?:many )?thanks)(?: a lot| so much| in advance)?(?= [.,!?]|$)", ""),
     (
-        _START
+        START
         + r"(?:good (?:morning|afternoon|evening)|excuse me|(?:a )?quick (?:question|one)|question(?= :)|"
         r"(?:hi|hey|hello)(?: there| team| all| guys)?|sorry(?: to bother you| if this is \w+)?(?: , "
         r"but)?(?! for)|"
@@ -34,13 +31,13 @@ _COURTESY = (
     (
         rf"(?<=[.,;:!?] )(?:{_ASK} (?:help|advise|explain|tell me)(?: me)?|"
         r"(?:please )?(?:help|advise)(?: me)?|"
-        rf"(?:do you have )?any (?:ideas?|help(?: is| would be)?(?: appreciated)?)|do you know){_END}",
+        rf"(?:do you have )?any (?:ideas?|help(?: is| would be)?(?: appreciated)?)|do you know){END}",
         "",
     ),
-    (rf"(?:lol|thx|tia|just curious|just wondering|(?<=[.?!] )(?:please |pls )?explain){_END}", ""),
+    (rf"(?:lol|thx|tia|just curious|just wondering|(?<=[.?!] )(?:please |pls )?explain){END}", ""),
     (
         rf"(^(?:{_ASK} |please )?(?!i |how |what |is |do |can |why |my )[^.,?]+) for "
-        rf"me(?<!work for me){_END}",
+        rf"me(?<!work for me){END}",
         r"\1",
     ),
     (r"you guys", "you"),
@@ -70,6 +67,7 @@ _FRONTING = (
 
 _REQUESTS = (
     (r"(teach me|learn) to", r"\1 how to"),
+    (r"(for|of|about) when to", r"\1 when i should"),
     (r"what would be(?= the| an?)", "what is"),
     (
         r"(?:walk|talk|guide|take) me through(?: how to| the (?:steps|process) (?:to|of|for))?",
@@ -77,8 +75,8 @@ _REQUESTS = (
     ),
     (r"(explain|describe) the way", r"\1 how"),
     (
-        rf"(?:(?:{_ASK}|can (?:someone|anyone)|{_WISH} you to) )?(?:(?:tell|show|teach|remind) me|let me "
-        r"know|"
+        rf"(?:(?:{_ASK}|(?:can|could) (?:someone|anyone)|{_WISH} you to|please|and|just) |{START})"
+        r"(?:(?:tell|show|teach|remind) me|let me know|"
         rf"help me (?:to )?understand|explain(?: to me)?|describe|clarify) {_WH}(\w+)",
         r"\1",
     ),
@@ -100,27 +98,27 @@ _REQUESTS = (
     ),
     (rf"{_LEAD}(?:(?:give|show|provide)(?: me)? a list of(?: all)?|list(?: all)?|name(?! of| for))", "what"),
     (
-        rf"{_LEAD}(?:give me|show me|show(?! that)|display|(?:give|show|provide|share)(?= {_ARTICLE} |"
+        rf"{_LEAD}(?:give me|show me|show(?! that)|display|(?:give|show|provide|share)(?= {ARTICLE} |"
         r" examples))",
         "what",
     ),
-    (rf"{_LEAD}help me(?: to)?(?= write| draft| plan| come up)", ""),
+    (rf"{_LEAD}help me(?: to)?(?= write| draft| plan| come up| think of)", ""),
     (r"i need help(?= writing| drafting| planning)", ""),
     (rf"(?:{_ASK} )?help me(?: to| with)?|(?:i )?need (?:some )?help(?: to| with)?", "how i"),
-    (rf"{_START}(?:{_WISH}|need|want) to", "intending i"),
-    (rf"{_START}(?:{_ASK}|{_WISH} you to)", ""),
-    (rf"{_START}(?:i am )?looking for", "i need"),
+    (rf"{START}(?:{_WISH}|need|want) to", "intending i"),
+    (rf"{START}(?:{_ASK}|{_WISH} you to)", ""),
+    (rf"{START}(?:i am )?looking for", "i need"),
     (r"would (?:like|love)", "want"),
-    (rf"{_START}(?:i )?(?:need|want)(?= {_ARTICLE} )", "wanting"),
-    (rf"{_START}(write|make|create|find|draft|get|book|send|suggest|recommend|build) me", r"\1"),
-    (_START + r"(?:please )?(?:if|whether)(?= [^,]*$)", "is"),
+    (rf"{START}(?:i )?(?:need|want)(?= {ARTICLE} )", "wanting"),
+    (rf"{START}(write|make|create|find|draft|get|book|send|suggest|recommend|build) me", r"\1"),
+    (START + r"(?:please )?(?:if|whether)(?= [^,]*$)", "is"),
     (
-        rf"what (?:{_MODAL} (?:i|we) (?:need to |have to )?do|am i supposed to do|to do|now{_END})(?: about "
-        r"(?:it|this|that)| now)?",
+        rf"what (?:{_MODAL} (?:i|we) (?:need to |have to )?do|am i supposed to do|to do|now{END})(?: about "
+        r"(?:it|this|that)| now| to(?! (?:an?|the|my) ))?",
         "how i",
     ),
     (
-        rf"(?:what (?:is |are )?|{_START})(?:the |a |some )?{_WAY}"
+        rf"(?:what (?:is |are )?|{START})(?:the |a |some )?{_WAY}"
         r"(?: (?:do|should|can) i (?:take|follow))?(?: for me)? (?:to|for(?! (?:\S+ ){1,3}to )|of)",
         "how i",
     ),
@@ -129,9 +127,9 @@ _REQUESTS = (
     (r"(learn|teach me|know) how i", r"\1 to"),
     (r"would it be|will it be", "is it"),
     (r"is it true that", "is"),
-    (rf"^do (i|we) get to(?! {_ARTICLE} )", r"can \1"),
+    (rf"^do (i|we) get to(?! {ARTICLE} )", r"can \1"),
     (r"do you think (.{1,40}?) should", r"should \1"),
-    (rf"is it (?:ok|okay|alright|all right|fine|possible|allowed) for ({_FEW})to", r"can \1"),
+    (rf"is it (?:ok|okay|alright|all right|fine|possible|allowed) for ({FEW})to", r"can \1"),
     (
         r"is it (?:ok|okay|alright|all right|fine|acceptable) (?:to|if i)|is it (?:possible|allowed) to",
         "can i",
@@ -143,17 +141,17 @@ _REQUESTS = (
     (r"thank you", "thankyou"),
     (r"is it (?:necessary|mandatory|required|compulsory)(?: for me)? to", "must i"),
     (
-        rf"(?:{_BE}|(?:will|would)(?=(?: \S+){{1,3}} be (?:able|allowed))) "
+        rf"(?:{BE}|(?:will|would)(?=(?: \S+){{1,3}} be (?:able|allowed))) "
         rf"((?:[^ .,?]+ ){{0,4}}?)(?:be )?(?:able|allowed|permitted) to",
         r"can \1",
     ),
-    (rf"{_BE} ((?:[^ .,?]+ ){{0,3}}?)supposed to", r"should \1"),
-    (rf"(?:{_BE} )?(?:unable|not able) to", "can not"),
+    (rf"{BE} ((?:[^ .,?]+ ){{0,3}}?)supposed to", r"should \1"),
+    (rf"(?:{BE} )?(?:unable|not able) to", "can not"),
     (r"without (?:having|needing) to", "without"),
     (r"(do|does) not (?:have|need) to|need not|neednt", r"\1 unobliged"),
     (r"(?:have|has|need|needs) to", "must"),
     (r"needs? (\w+ing)(?= [.?])", r"must be \1"),
-    (rf"or not{_END}", ""),
+    (rf"or not{END}", ""),
     (r"me(?<=can me)", "i"),
 )
 
@@ -161,11 +159,11 @@ _QUESTIONS = (
     (r"what was the reason(?: that| why| for| behind)?", "why did"),
     (r"what is the reason(?: that| why| for| behind)?|is there (?:a|any) reason(?: that| why| for)?", "why"),
     (r"how come|for what reason", "why"),
-    (rf"what (?:is|are) (?:causing|making)|what (?:causes|makes)(?= {_ANY} (?:to|so) )|what makes", "why"),
-    (rf"what (?:caused|made)(?= {_ANY} (?:to|so|an?) )|what made", "why did"),
+    (rf"what (?:is|are) (?:causing|making)|what (?:causes|makes)(?= {ANY} (?:to|so) )|what makes", "why"),
+    (rf"what (?:caused|made)(?= {ANY} (?:to|so|an?) )|what made", "why did"),
     (r"what (?:is|are) the (?:meaning|definition) of|what is meant by|what does it mean to", "what is"),
-    (rf"what (?:does|do) (?!it mean)({_ANY}) (?:mean|refer to)", r"what is \1"),
-    (rf"{_START}what ({_ANY}) means{_END}", r"what is \1"),
+    (rf"what (?:does|do) (?!it mean)({ANY}) (?:mean|refer to)", r"what is \1"),
+    (rf"{START}what ({ANY}) means{END}", r"what is \1"),
     (r"(?:at )?what time(?= (?:do|does|did|will|should|can|is (?!it))\b)", "when"),
     (r"when(?= (?:is|was) (?:\S+ ){1,5}(?:time|deadline|date|season|age)\b)", "what"),
     (r"(?:in|at) (what|which) (year|age|temperature)", r"what \2"),
@@ -179,30 +177,30 @@ _QUESTIONS = (
     (r"what is the (?:total )?number of", "how many"),
     (r"(?<=count )the number of", "the"),
     (r"(?<=calculate )how many", "the number of"),
-    (rf"how far (?:away )?from ({_ANY}) is", r"how far is \1 and"),
-    (rf"how far (?:away )?is (?!it )({_ANY}) from", r"how far is \1 and"),
+    (rf"how far (?:away )?from ({ANY}) is", r"how far is \1 and"),
+    (rf"how far (?:away )?is (?!it )({ANY}) from", r"how far is \1 and"),
     (r"how (?:tall|high)(?= is| are)", "what height"),
     (r"how deep(?= is| are)", "what depth"),
     (r"how (?:big|large)", "what size"),
-    (rf"what is the name (?:of|for) ({_ANY}){_END}", r"what is \1 called"),
-    (rf"what (is|are|was) (?:used )?({_ANY}) (?:used )?for{_END}", r"what \1 the purpose of \2"),
-    (rf"what do (?:we|you|people|i) use ({_ANY}) for{_END}", r"what is the purpose of \1"),
-    (rf"what (?:effects?|impact) (do|does|did|can|will) ({_ANY}) have on", r"how \1 \2 affect"),
+    (rf"what is the name (?:of|for) ({ANY}){END}", r"what is \1 called"),
+    (rf"what (is|are|was) (?:used )?({ANY}) (?:used )?for{END}", r"what \1 the purpose of \2"),
+    (rf"what do (?:we|you|people|i) use ({ANY}) for{END}", r"what is the purpose of \1"),
+    (rf"what (?:effects?|impact) (do|does|did|can|will) ({ANY}) have on", r"how \1 \2 affect"),
     (
-        rf"how (?:(?:do|does|is|are) )?({_ANY}) (?:differs?|different) (?:from|to|than)",
+        rf"how (?:(?:do|does|is|are) )?({ANY}) (?:differs?|different) (?:from|to|than)",
         r"what difference \1 and",
     ),
-    (rf"how (?:(?:do|are) )?({_ANY} and {_ANY}) (?:differ|different){_END}", r"what difference \1"),
+    (rf"how (?:(?:do|are) )?({ANY} and {ANY}) (?:differ|different){END}", r"what difference \1"),
     (
-        rf"^({_ANY}) (?:vs|versus)(?: \.)? ({_ANY}) [:,] what (?:is )?the difference",
+        rf"^({ANY}) (?:vs|versus)(?: \.)? ({ANY}) [:,] what (?:is )?the difference",
         r"what difference \1 and \2",
     ),
-    (r"differences? between", "difference"),
-    (rf"(compare {_ANY}) (?:with|to|vs|versus|against)", r"\1 and"),
+    (r"(?:differences?|distinction) between", "difference"),
+    (rf"(compare {ANY}) (?:with|to|vs|versus|against)", r"\1 and"),
     (r"(what is .{1,60}?) like(?= (?:in|at|on|today|tomorrow)\b)", r"\1"),
-    (rf"(where {_ANY}) (?:located|situated|found)", r"\1"),
-    (rf"(where (?!(?:[^.,?]* )?is ){_ANY}) from{_END}(?<!come from)", r"\1"),
-    (rf"where (?:does|do|did) ({_ANY}) (?:come from|originate(?: from)?)", r"what is the origin of \1"),
+    (rf"(where {ANY}) (?:located|situated|found)", r"\1"),
+    (rf"(where (?!(?:[^.,?]* )?is ){ANY}) from{END}(?<!come from)", r"\1"),
+    (rf"where (?:does|do|did) ({ANY}) (?:come from|originate(?: from)?)", r"what is the origin of \1"),
     (r"how long (?:until|before)", "how long"),
     (r"(do|does) (\w+) (?:offer|provide)", r"\1 \2 have"),
     (r"(how i) (?:tell|know) (?:if|whether|when(?= [^.?]* (?:is|are) \w+ ?[.?]?$))", r"\1 know if"),
@@ -217,17 +215,19 @@ _CLAUSES = (
     ),
     (r"i (?:can|do) not remember(?= my)", "i forgot"),
     (
-        rf"(?:stop|keep|prevent)s? ({_FEW})from(?= \w+ing\b)|stop ((?:my|the|an?) {_FEW})(?=\w+ing\b)",
+        rf"(?:stop|keep|prevent)s? ({FEW})from(?= (?:\w+ly )?\w+ing\b)|"
+        rf"stop ((?:my|the|an?) {FEW})(?=\w+ing\b)",
         r"prevent \1\2",
     ),
-    (rf"(?:get|make) ((?:my|the|an?) {_FEW})(?:to )?stop", r"prevent \1"),
+    (rf"(?:get|make) ((?:my|the|an?) {FEW})(?:to )?stop", r"prevent \1"),
     (r"get ([^.,?]{1,40}?) (?:out of|off of|off)(?= \w)", r"remove \1 from"),
     (
-        r"(?:get|gets|getting) (?=[a-z]{3,}ed\b|paid|sent|stolen|lost|stuck|broken|built|hit|told)(\w+)",
+        r"(?:get|gets|getting) (?!started)"
+        r"(?=[a-z]{3,}ed\b|paid|sent|stolen|lost|stuck|broken|built|hit|told)(\w+)",
         r"be \1",
     ),
     (r"got (?=[a-z]{3,}ed\b|stolen|stuck|lost)(\w+)", r"was \1"),
-    (rf"(?:get|have) ({_ARTICLE} {_FEW})(\w{{3,}}ed)", r"\1 be \2"),
+    (rf"(?:get|have) ({ARTICLE} {_NOUNS})(\w{{3,}}ed)", r"\1 be \2"),
     (
         r"(?:is|are|am)((?: \S+){1,4}?) going to(?= [a-z]+(?<!\bthe)(?<!\bmy) (?:[.?]|the|an?|my|me))",
         r"will\1",
@@ -237,14 +237,18 @@ _CLAUSES = (
     (r"(without|avoid) (?:using|the use of)", r"\1"),
     (r"(damages?|pain|problems?|injury|injuries|loss) caused by", r"\1 from"),
     (r"((?:stop|forg[eo]t|remember|regret)\w*) to", r"\1 undone to"),
-    (r"(?<=\w )(?:that|which|who) (?:has|have|contains?)(?! been| not| n?ever| already| \w+ed\b)", "with"),
+    (
+        r"(?<=\w )(?:that|which|who) (?:has|have|contains?)"
+        r"(?! been| not| n?ever| already| \w+ed\b| an? | the )",
+        "with",
+    ),
     (r"(?<!only )once(?= (?:i|you|it|they|my|the|we)\b)", "thereafter"),
     (r"since(?= (?:i am|it is|this is)\b)", "because"),
     (r"just(?= (?:for|to|in|on|at|with|the|a|an|my|one|\d+)\b)|(?<=[^iau]s )just(?! \w\w+ed\b)", "only"),
     (r"(?:am|is|are) about to", "will"),
     (r"(my \w+) (?:refuses|is refusing) to", r"\1 will not"),
     (r"that (?:is|are)(?= in| on| at)", ""),
-    (rf"(?<!to )use ((?!it |them )(?:[^ .,?]+ ){{1,9}}?)to ((?!the |an? |my )[^.,?]+?){_END}", r"\2 with \1"),
+    (rf"(?<!to )use ((?!it |them )(?:[^ .,?]+ ){{1,9}}?)to ((?!the |an? |my )[^.,?]+?){END}", r"\2 with \1"),
     (
         r"(should|could|would|might|must) ((?:i |you |we )?)have(?= \w+(?:ed|en|id|ght|one|ade|nt)\b)",
         r"\1 \2had unrealized",
@@ -262,7 +266,7 @@ _CLAUSES = (
     (r"(?:to )?(?:let|letting) ((?:my|the|an?) \w+) know", r"telling \1"),
     (r"(bring|take|carry) with me", r"\1"),
     (r"made up of", "made from"),
-    (r"(?<=\w )whether(?: or not)?", "if"),
+    (r"(?<=\w )whether(?: or not)?|if or not", "if"),
     (r"(i do not) get(?= how| why| what)", r"\1 understand"),
     (r"non (\w+)", r"non\1"),
     (r"(my|your|our|their) own", r"\1"),
@@ -276,9 +280,13 @@ _CLAUSES = (
 _AMOUNTS = (
     (r"(chapter|season|episode|part|act|volume) (?:one|1)", r"first \1"),
     (r"(\d+) ?(?:x|by) ?(\d+)", r"\1x\2"),
+    *(
+        (rf"({_MONTH}) (?:the )?{ordinal}|(?:the )?{ordinal} of ({_MONTH})", rf"\1\2 {day}")
+        for day, ordinal in enumerate(("first", "second", "third"), 1)
+    ),
     (rf"(?:the )?{_DAY} (?:of )?({_MONTH})", r"\2 \1"),
     (rf"({_MONTH}) (?:the )?{_DAY}", r"\1 \2"),
-    (rf"(?:per|each|every(?: single)?) ({_PERIOD})", r"per \1"),
+    (rf"(?:per|each|every(?: single)?) ({PERIOD})", r"per \1"),
     (r"(week|month|year|hour)ly", r"per \1"),
     (
         r"(new|old|which|another|get|this|that|other|use|avoid|make|need|create|buy|write) "
@@ -292,6 +300,7 @@ _AMOUNTS = (
     (r"(?:° |degrees )(?:f|fahrenheit)", "fahrenheit"),
     (r"(?:° |degrees )(?:c|celsius)", "celsius"),
     (r"(?<=\d )min", "minutes"),
+    (r"(?<=the )min(?= \w)", "minimum"),
     (r"(?:number )?# (?=\S*\d)(\S+)|number (?=\S*\d)(\S+)", r"\1\2"),
     (r"(?:less|fewer) than(?= \d)", "under"),
     (r"(?:more|greater) than(?= \d)", "over"),
@@ -308,7 +317,17 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 # In order, on lower-case words with single spaces between them.
 _FRAMES = tuple(
     (_compiled(pattern), f" {rewrite}")
-    for pattern, rewrite in (*_COURTESY, *_FRONTING, *_REQUESTS, *_QUESTIONS, *_CLAUSES, *_AMOUNTS)
+    for pattern, rewrite in (
+        *_COURTESY,
+        *recasts.PADDING,
+        *recasts.WORD_ORDER,
+        *_FRONTING,
+        *recasts.CONSTRUCTIONS,
+        *_REQUESTS,
+        *_QUESTIONS,
+        *_CLAUSES,
+        *_AMOUNTS,
+    )
 )
 
 

@@ -24,8 +24,8 @@ _IMPLIED_BY = {
         "policy": "insurance",
         "web": "browser",
         "name": "domain",
-        "file": "csv pdf json xml zip excel log",
-        "format": "csv pdf json xml apa mla",
+        "file": "csv pdf json xml zip excel log dump",
+        "format": "csv pdf json xml yaml parquet png jpg jpeg mp3 mp4 iso apa mla",
         "document": "pdf word",
         "form": "plural singular tense",
         "code": "error status",
@@ -40,6 +40,7 @@ _IMPLIED_BY = {
         "new": "create add generate open",
         "already": "exist",
         "work": "best",
+        "stay": "contagious fresh valid",
     }.items()
 }
 # Each of these says no more than one of the plain prepositions beside it.
@@ -50,6 +51,7 @@ _PLAIN_FOR = {
         "within": "in",
         "over": "by via through during",
         "across": "in",
+        "along": "on at",
         "against": "from",
         "alongside": "with",
     }.items()
@@ -156,6 +158,8 @@ def _is_implied(found: Alignment, place: int) -> bool:
     beside = {near.word for near in ours.terms[max(place - 1, 0) : place + 2]}
     if not beside.isdisjoint(_IMPLIED_BY.get(term.word, ())):
         return True
+    if term.written == "available" and "there" in theirs.marks | ours.marks:
+        return "whether" in ours.asks and not any(after.role == "to" for after in ours.terms[place + 1 :][:1])
     if term.word == _NEED:
         return not theirs.marks.isdisjoint(("must", "wanting"))
     if term.written == "because":

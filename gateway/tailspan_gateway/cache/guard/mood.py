@@ -14,7 +14,6 @@ _CLASHES = (
     *({"will", modal} for modal in _MODALS),
     {"would", "must"},
     {"being", "can"},
-    {"still", "yet"},
     {"also", "just"},
     {"exactly", "roughly"},
     {"usually", "currently"},
@@ -35,6 +34,7 @@ def in_another_mood(found: Alignment) -> bool:
 
 def _has_other_marks(ours: Reading, theirs: Reading) -> bool:
     differing = ours.marks ^ theirs.marks
+    ongoing = ("being",) if "after" in ours.words else ("still", "being")  # `Can I still go after 5?`
     is_passive = all(any(term.voice == "passive" for term in one.terms) for one in (ours, theirs))
     return (
         set(ours.pasts).isdisjoint(theirs.pasts)
@@ -42,8 +42,9 @@ def _has_other_marks(ours: Reading, theirs: Reading) -> bool:
         or any(mark.startswith("inner ") for mark in differing)
         or ("usually" in differing and _NOW in ours.words ^ theirs.words)
         or any(clash <= differing for clash in _CLASHES)
+        or ({"still", "yet"} <= differing and not ours.negated)
         or ("whose" in differing and bool(ours.persons or theirs.persons))
-        or (not differing.isdisjoint(("still", "being")) and not ours.asks.isdisjoint(("whether", "why")))
+        or (not differing.isdisjoint(ongoing) and not ours.asks.isdisjoint(("whether", "why")))
         or ("would" in differing and ours.pasts.start != theirs.pasts.start)
         or ("agent" in differing and is_passive)
         or ({"will", "present"} <= differing and not _is_under_way(ours, theirs))

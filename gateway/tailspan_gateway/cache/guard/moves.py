@@ -18,13 +18,22 @@ def has_unknown_move(found: Alignment) -> bool:
         return True
     if found.keeps_order():
         return False
-    either_way = (_has_ordered_list, _trade_repeated_words, _trade_adverbs, _trade_endings, _regroups)
+    either_way = (
+        _has_ordered_list,
+        _trade_repeated_words,
+        _trade_adverbs,
+        _trade_endings,
+        _trade_main_verbs,
+        _regroups,
+    )
     one_way = (
         phrases.has_stray_phrase,
         _turns_its_object,
         _has_another_object,
         _relates_another,
         _has_another_sum,
+        _ends_another_phrase,
+        _does_what_was_done,
     )
     return any(rule(found) for rule in either_way) or any(
         rule(side) for side in found.sides() for rule in one_way
@@ -41,7 +50,9 @@ def _has_another_subject(found: Alignment) -> bool:
         if order.floats(one) or one.word != other.word:
             continue
         is_told = one.voice == other.voice == "participle" and other.link == "be" and here and there
-        if is_told and found.keeps_order():  # `a screen that cracked`, `a screen that I cracked`
+        if (
+            is_told and found.keeps_order() and found.theirs.terms[there - 1].followed_by != one.person
+        ):  # `a screen that cracked`, `a screen that I cracked`
             return True
         if here == there == 0 and "who" in found.theirs.asks:
             return True
@@ -110,6 +121,41 @@ def _has_another_sum(found: Alignment) -> bool:
     )
 
 
+def _ends_another_phrase(found: Alignment) -> bool:
+    """`a flight case for my guitar` and `a flight for my guitar case`."""
+    ours, theirs = found.ours, found.theirs
+    place_of = dict(found.pairs)
+    return any(
+        not (ours.terms[here].link or theirs.terms[there].link or order.floats(ours.terms[here]))
+        and ours.opener(here).article
+        and theirs.opener(there).role
+        and place_of.get(here - 1, there) < there - 1
+        and place_of.get(here + 1) == there - 1
+        for here, there in found.pairs
+    )
+
+
+def _does_what_was_done(found: Alignment) -> bool:
+    """`cooked rice` and `rice to cook`."""
+    return any(
+        found.ours.terms[here].voice == "participle"
+        and (here + 1, there - 1) in found.pairs
+        and not found.ours.terms[here + 1].link
+        and found.theirs.terms[there].role == "to"
+        for here, there in found.pairs
+    )
+
+
+def _trade_main_verbs(found: Alignment) -> bool:
+    """`How do I set a timer to stop it?` and `How do I stop the timer that is set?`."""
+    ours, theirs = found.ours.terms, found.theirs.terms
+    firsts = [(here, there) for here, there in found.pairs if not (here and there)]
+    return len(firsts) == 2 and all(
+        terms[0].person and not order.floats(terms[0]) and terms[max(places)].clause == terms[0].clause
+        for terms, places in zip((ours, theirs), zip(*firsts, strict=True), strict=True)
+    )
+
+
 def _has_ordered_list(found: Alignment) -> bool:
     """`sort by name and date`, `(x, y)`."""
     ours = found.ours
@@ -160,9 +206,18 @@ def _trade_adverbs(found: Alignment) -> bool:
             is_an_adverb = order.floats(ours[at]) and ours[at].clause == ours[here].clause
             if (is_a_verb and here and there) or (is_an_adverb and min(abs(at - here), abs(to - there)) > 1):
                 return True
-        if not in_order(passed):
+        is_of_the_whole = {here, there} & {0} and any(
+            "of" in (ours[at].role, found.theirs.terms[to].role) for at, to in passed
+        )
+        if not (in_order(passed) or is_of_the_whole or _is_turned(found)):
             return True
     return False
+
+
+def _is_turned(found: Alignment) -> bool:
+    return "by" in {term.role for term in found.ours.terms} ^ {
+        term.role for term in found.theirs.terms
+    } and any((one.voice == "passive") != (other.voice == "passive") for one, other in found.terms())
 
 
 def _regroups(found: Alignment) -> bool:

@@ -26,7 +26,8 @@ _LISTING = ("and", "or", ".")
 # These verbs say the same with no one doing it: `it was shipped`, `it shipped`.
 _SELF_ACTING = meanings(
     "form change ship expire open close renew process start end load sync break freeze cook melt stop "
-    "increase decrease develop grow spread crack release keep connect install reset print"
+    "increase decrease develop grow spread crack release keep connect install reset print "
+    "disconnect update sprout"
 )
 
 
@@ -68,7 +69,7 @@ def has_other_doer(found: Alignment) -> bool:
         if agent is not None and place_of.get(agent, -1) > there and theirs[place_of[agent]].role != "by":
             return True
         same_subject = one.person == other.person and (
-            bool(one.person) or place_of.get(here - 1) == there - 1
+            bool(one.person) or place_of.get(_subject(ours, here)) == _subject(theirs, there)
         )
         if same_subject and (agent is not None or one.person or one.word not in _SELF_ACTING):
             return True
@@ -82,14 +83,20 @@ def has_other_doer(found: Alignment) -> bool:
     return False
 
 
+def _subject(terms: tuple[Term, ...], verb: int) -> int:
+    return verb - 2 if verb > 1 and terms[verb - 1].word in vocabulary.NEGATIONS else verb - 1
+
+
 def _has_swap(found: Alignment) -> bool:
     ours, theirs = found.ours.terms, found.theirs.terms
     rates = [place + 1 for place, term in enumerate(ours) if term.word == "per"]
     floating = {
         (here, there)
         for here, there in found.pairs
-        if floats(ours[here])
-        or floats(theirs[there])
+        if (
+            (floats(ours[here]) or floats(theirs[there]))
+            and not (_is_attribute(ours[here]) or _is_attribute(theirs[there]))
+        )
         or (rates == [here] and ours[here].word in vocabulary.PERIODS)
     }
     if _changes_clause(found, floating):
@@ -119,7 +126,11 @@ def _has_swap(found: Alignment) -> bool:
 
 
 def floats(term: Term) -> bool:
-    return term.word in _FLOATING or is_adverb(term.written)
+    return (term.word in _FLOATING or is_adverb(term.written)) and not (term.role or _is_attribute(term))
+
+
+def _is_attribute(term: Term) -> bool:
+    return bool(term.article) and term.written == "online"
 
 
 def _changes_clause(found: Alignment, floating: set[Pair]) -> bool:
@@ -248,7 +259,10 @@ def _heads(reading: Reading, place: int) -> range:
     """The places of the words that this one is put in front of, as in `large drink` or `neighbour's tree`."""
     end = place + 1
     while (
-        end < len(reading.terms) and reading.terms[end].link in ("", "'s") and not floats(reading.terms[end])
+        end < len(reading.terms)
+        and reading.terms[end].link in ("", "'s")
+        and not floats(reading.terms[end])
+        and reading.terms[end].written != "stopped"
     ):
         end += 1
     return range(place + 1, end)

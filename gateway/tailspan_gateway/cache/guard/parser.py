@@ -12,7 +12,8 @@ from tailspan_gateway.cache.guard.vocabulary import meaning
 _PLURAL = re.compile(r"[^su]s$|^(?:people|children|feet|info|information|luggage|baggage|staff)$")
 _NOT_ADVERBS = re.compile(r"(?:p|fami|a|ear|friend|^.{1,2})ly$")
 _NOT_PAST = grammar.words(
-    "unlimited need speed feed seed red bed shed weed bleed breed embed hundred indeed proceed exceed succeed"
+    "unlimited oled need speed feed seed red bed shed weed bleed breed embed hundred indeed proceed exceed "
+    "succeed"
 )
 _UNCHANGED_PASTS = grammar.words("put set cut hit hurt shut split spread read run")
 _TIMES = vocabulary.PERIODS | vocabulary.DATES
@@ -262,10 +263,20 @@ class Parser:
     def _is_adjective(self, following: str) -> bool:
         """After a verb and before a noun, as in `How do I make mashed potatoes?`."""
         is_after_a_verb = bool(self.terms and self.terms[-1].person and not self._link)
+        is_after_a_number = bool(self.terms and self.terms[-1].word.isdigit() and not self._link)
+        is_first = (
+            not self.terms
+            and bool(self.asks)
+            and not self._person
+            and self._auxiliary != "be"
+            and self.asks <= {"how", "why"}
+        )
         is_noun = (
             following.isalpha() and following not in grammar.FORM_WORDS and following not in grammar.OWNERS
         )
-        return is_after_a_verb and is_noun and not is_adverb(self.terms[-1].written)
+        return is_noun and (
+            is_first or is_after_a_number or (is_after_a_verb and not is_adverb(self.terms[-1].written))
+        )
 
     def _voice(self, written: str, following: str) -> str:
         if written in _UNCHANGED_PASTS and self._link == "be" and self._auxiliary == "be":

@@ -88,5 +88,4 @@ def _owns_another(found: Alignment) -> bool:
     theirs = [(other, one) for one, other in found.terms() if other.article == "i" != one.article]
     if not (ours and theirs):
         return False
-    is_traded = found.keeps_order() and all(other.article == "the" for _, other in ours + theirs)
-    return is_traded or any(mine.role in ("to", "from", "for", "with") for mine, _ in ours)
+    return found.keeps_order() or any(mine.role in ("to", "from", "for", "with") for mine, _ in ours)

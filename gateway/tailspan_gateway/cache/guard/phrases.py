@@ -3,7 +3,7 @@
 from tailspan_gateway.cache.guard import grammar, order
 from tailspan_gateway.cache.guard.alignment import Alignment
 from tailspan_gateway.cache.guard.parser import RELATIONS
-from tailspan_gateway.cache.guard.vocabulary import meaning, meanings
+from tailspan_gateway.cache.guard.vocabulary import DATES, PERIODS, meaning, meanings
 
 # These take their receiver with or without a preposition: `send Ann a note`.
 GIVING = meanings(
@@ -12,6 +12,8 @@ GIVING = meanings(
 )
 HOLDING = meanings("include contain cover come offer use need")
 _BELONGING = ("of", "at", "for", "about", "during")
+_BELONGING_WORDS = grammar.words("of for on in about")
+_TIMES = DATES | PERIODS | meanings("every each per")
 _USE = meaning("use")
 
 
@@ -19,8 +21,13 @@ def has_another_owner(found: Alignment) -> bool:
     """`my colleague's shift` is `the shift of my colleague`, but not `ask my colleague to cover my shift`."""
     place_of = dict(found.pairs)
     return any(
-        not _owns(found, place_of[here - 1], (here, there))
-        for here, there in found.pairs
+        not any(
+            _owns(found, place_of[here - 1], (at, place_of[at]))
+            for at in (here, found.ours.end_of_phrase(here) - 1)
+            if at == here
+            or (place_of.get(at) == place_of[here - 1] + 1 and found.theirs.role_of(place_of[here]))
+        )
+        for here in place_of
         if found.ours.terms[here].link == "'s" and here - 1 in place_of
     )
 
@@ -28,6 +35,8 @@ def has_another_owner(found: Alignment) -> bool:
 def _owns(found: Alignment, owner: int, owned: tuple[int, int]) -> bool:
     theirs, there = found.theirs, owned[1]
     if owner > there:
+        if any(term.link == "'s" for term in theirs.terms[owner + 1 : owner + 2]):
+            return False
         is_apart = any(term.written in RELATIONS for term in theirs.terms[there + 1 : owner])
         return not is_apart and theirs.role_of(owner) in (*_BELONGING, "from", "by")
     between = {term.link for term in theirs.terms[owner + 1 : there + 1]}
@@ -68,7 +77,8 @@ def _has_another_head(found: Alignment, here: int, there: int) -> bool:
     if role == "for":
         return end in passed and ours.terms[end].role == "to" and not ours.terms[end].article
     place_of = dict(found.pairs)
-    return role == "with" and here > 0 and any(not found.theirs.role_of(place_of[at]) for at in passed)
+    nouns = [at for at in passed if ours.terms[at].word not in _TIMES]
+    return role == "with" and here > 0 and any(not found.theirs.role_of(place_of[at]) for at in nouns)
 
 
 def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
@@ -85,7 +95,11 @@ def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
         return False  # `make a list for my team to follow` is not `make my team follow a list`
     if heads and one.written.endswith("est") and one.article == "the":
         return False  # `the capital of the largest state`
-    if (heads and _may_go_in_front(found, here, heads)) or other.link in ("and", "or"):
+    if (
+        (heads and _may_go_in_front(found, here, heads))
+        or other.link in ("and", "or")
+        or _is_listed(found, here, there)
+    ):
         return True
     is_topic = (
         there == 0
@@ -95,6 +109,25 @@ def _may_lose_its_preposition(found: Alignment, here: int, there: int) -> bool:
     )  # `git how to...`
     is_infinitive = one.role == "to" and not (one.article or one.plural or one.word in ours.names)
     return is_topic or is_infinitive or _has_become_a_party(found, role, (here, there))
+
+
+def _is_listed(found: Alignment, here: int, there: int) -> bool:
+    """The first of `with rice, beans and corn` may come second."""
+    following = found.ours.terms[found.ours.end_of_phrase(here) :][:1]
+    is_shared = found.theirs.role_of(there, listed=True) == found.ours.role_of(here)
+    return is_shared and found.theirs.terms[there].link == "." and any(term.link == "." for term in following)
+
+
+def is_put_in_front(found: Alignment, here: int, there: int) -> bool:
+    """`for an extension on an essay` as `for an essay extension`: the preposition is that of the head."""
+    ours, theirs = found.ours, found.theirs
+    head = dict(found.pairs).get(here - 1, -1)
+    return (
+        there < head < theirs.end_of_phrase(there)
+        and ours.terms[here].role in _BELONGING_WORDS
+        and ours.role_of(here - 1) == theirs.role_of(there)
+        and _may_go_in_front(found, here, [here - 1])
+    )
 
 
 def _may_go_in_front(found: Alignment, here: int, heads: list[int]) -> bool:

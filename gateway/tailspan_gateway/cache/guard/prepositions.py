@@ -1,6 +1,6 @@
 """When one preposition, or none, says the same as another."""
 
-from tailspan_gateway.cache.guard import grammar, vocabulary
+from tailspan_gateway.cache.guard import grammar, phrases, vocabulary
 from tailspan_gateway.cache.guard.alignment import Alignment
 from tailspan_gateway.cache.guard.parser import Term
 from tailspan_gateway.cache.guard.reading import Reading, is_number
@@ -19,27 +19,39 @@ _ROLES_AFTER = {
         "to/with": "connect pair sync talk compare share integrate",
         "at/to": "deploy mirror cast arrive point add put embed insert convert boot save translate "
         "upload sew install plug login post pour",
-        "to/for": "exchange contagious limit tips explain wear invitation answer solution alternative key "
-        "guide note toxic safe bring important apply add",
+        "to/for": "discount message exchange contagious limit tips explain wear invitation answer solution "
+        "alternative key guide note toxic safe bring important apply add",
         "of/from": "delete made create die benefit payout free copy result independence",
-        "to/as": "export save",
+        "to/as": "export save format",
         "for/as": "use",
         "at/about": "poem essay story article book report speech post paper information question opinion",
         "at/as": "export save download",
         "of/by": "scared afraid book novel poem",
-        "at/from": "command line terminal work start delete download get buy order release disappear",
+        "at/from": "uninstall cell extract command line terminal work start delete download get buy order "
+        "release disappear",
         "at/by": "split pay cover sort filter",
         "at/with": "write use help problem pay plot build create",
-        "at/for": "tip advice ideas policy limit discount deal rules warranty",
-        "for/about": "tip advice ideas alert doctor",
+        "at/for": "tip advice ideas policy limit discount deal rules warranty setup enable",
+        "for/about": "reminder tip advice ideas alert doctor",
         "with/": "help pay start come",
         "from/": "convert redirect prevent change",
         "at": "float embed stuck",
         "as/": "consider play",
     }.items()
 }
+_TRAVELLING = meanings("speed travel")
 _EITHER_WAY = meanings(
     "cause equal near nearest meet visit wait last stay all half both outside inside off out"
+)
+_ONE_PREPOSITION = grammar.pairs(
+    "to/onto on/onto through/using via/using with/using about/regarding about/concerning"
+)
+# What follows these words is another thing with another preposition, or with none.
+_TURNING = meanings(
+    "afraid scared frightened fear angry mad sorry happy proud jealous ashamed responsible anxious worried "
+    "concerned tired sick good bad known famous impression picture photo drawing painting portrait love care "
+    "learn know hear think dream believe read teach ask talk speak agree argue fight shout laugh look shoot "
+    "stand vote account answer attend deal succeed report call"
 )
 _TAKES_FOR = meanings("search look pay apply work ask save")
 
@@ -49,12 +61,50 @@ def agree(found: Alignment, here: int, there: int) -> bool:
     one, other = ours.terms[here], theirs.terms[there]
     if one.role == other.role or {one.role, other.role} == {"to", "into"}:
         return True
+    if phrases.is_put_in_front(found, here, there) or phrases.is_put_in_front(found.reversed(), there, here):
+        return True
+    if (
+        "." in (one.link, other.link)
+        and ours.role_of(here, listed=True) == theirs.role_of(there, listed=True)
+        and not found.keeps_order()
+    ):
+        return True
+    if _turns_on_it(found, here, there):
+        return False
     classes = frozenset((ours.role_of(here), theirs.role_of(there)))
     if len(classes) == 1 and not (one.role and other.role):
         return True
-    if is_number(one.word) or one.word in vocabulary.DATES:
+    if classes == {"", "by"} and found.crossing(here, there) and _is_an_agent(found, here, there):
+        return True
+    is_a_date = one.word in vocabulary.DATES and ours.end_of_phrase(here) == here + 1
+    if (is_number(one.word) and one.word not in ours.names) or is_a_date:
         return _agree_before_a_figure(ours, here, _classes(one, other))
     return len(classes) == 1 or _agree_across_classes(found, here, there, classes)
+
+
+def _turns_on_it(found: Alignment, here: int, there: int) -> bool:
+    """`afraid of` and `afraid for`, or `learn` and `learn about`."""
+    if (here - 1, there - 1) not in found.pairs or found.ours.terms[here - 1].word not in _TURNING:
+        return False
+    roles = frozenset((found.ours.terms[here].role, found.theirs.terms[there].role))
+    classes = frozenset(grammar.ROLES.get(role, "") for role in roles)
+    is_listed = found.ours.terms[here - 1].word in _ROLES_AFTER.get(classes, ())
+    return not is_listed and roles not in _ONE_PREPOSITION
+
+
+def _is_an_agent(found: Alignment, here: int, there: int) -> bool:
+    before = found.ours.terms[here - 1], found.theirs.terms[there - 1]
+    return found.ours.terms[here].article == "the" and any(term.voice == "passive" for term in before)
+
+
+def are_traded(found: Alignment) -> bool:
+    """`a hole for a pipe in tile` and `a hole in a pipe for tile`."""
+    changed = {
+        (grammar.ROLES[one.role], grammar.ROLES[other.role])
+        for one, other in found.terms()
+        if one.role and other.role
+    }
+    return found.keeps_order() and any(one != other and (other, one) in changed for one, other in changed)
 
 
 def _classes(one: Term, other: Term) -> frozenset[str]:
@@ -80,6 +130,8 @@ def _agree_across_classes(found: Alignment, here: int, there: int, classes: froz
     before = {
         term.word for reading, place in ((ours, here), (theirs, there)) for term in reading.terms[:place]
     }
+    if {one.role, other.role} == {"in", "through"} and not before.isdisjoint(_TRAVELLING):
+        return True
     if "through" in (one.role, other.role) and one.role and other.role:
         return {one.role, other.role} in _SAME_PREPOSITIONS
     if not before.isdisjoint(_ROLES_AFTER.get(classes, ())):
@@ -92,7 +144,9 @@ def _agree_across_classes(found: Alignment, here: int, there: int, classes: froz
         return False
     if classes in ({"to", "for"}, {"to", "of"}):
         return one.written.endswith("ing") != other.written.endswith("ing")
-    if classes == {"at", "for"} and not before.isdisjoint(_TAKES_FOR):
+    if classes == {"at", "for"} and not _TAKES_FOR.isdisjoint(
+        term.word for term in ours.terms[max(here - 3, 0) : here] if not term.plural
+    ):
         return False
     if {one.role, other.role} in _SAME_PREPOSITIONS:
         return True
@@ -119,6 +173,14 @@ def _is_recast(found: Alignment, here: int, there: int) -> bool:
         else (found.ours, here, found.our_rest)
     )
     role = grammar.ROLES[found.ours.terms[here].role or found.theirs.terms[there].role]
+    if (
+        role == "with"
+        and not moved
+        and "having" in bare.marks
+        and bare.terms[place].article
+        and bare.opener(place - 1).article
+    ):
+        return False  # in `hit a man with a stick`, it need not be `a man who has a stick`
     return moved or place - 1 in rest or (bare.terms[place].link in ("be", "if") and role != "from")
 
 

@@ -51,7 +51,8 @@ def literal_parts(quoted: tuple[str, ...], written: list[str]) -> tuple[str, ...
 
 
 def formula(written: list[str]) -> str:
-    marks = [word for word in written if not word.isalpha() and word not in ".,?!'s"]
+    prose = ".,?!'s" if "[" in written or "{" in written else ".,?!:'s"
+    marks = [word for word in written if not word.isalpha() and word not in prose]
     return " ".join(marks) if any(_OPERATOR.fullmatch(mark) for mark in marks) else ""
 
 

@@ -50,9 +50,10 @@ class Reading:
             place += 1
         return place
 
-    def role_of(self, place: int) -> str:
+    def role_of(self, place: int, *, listed: bool = False) -> str:
         """The class of its own preposition, or of the one before the phrase or list that it is in."""
-        while place and not self.terms[place].role and self.terms[place].link in ("", "'s", "and", "or"):
+        links = ("", "'s", "and", "or", "." if listed else "")
+        while place and not self.terms[place].role and self.terms[place].link in links:
             place -= 1
         return grammar.ROLES.get(self.terms[place].role, "")
 

@@ -15,6 +15,7 @@ _SAME_POINTERS = grammar.pairs(
 _CONJUNCTIONS = frozenset(grammar.CONJUNCTIONS.values())
 _SAME_LINKS = grammar.pairs("./and ./but but/if")
 _FOR_A_CONDITION = grammar.words("during with for to at")  # `while pregnant`, `during pregnancy`
+_RELATIVES = grammar.words("that which who")
 _POINTERS = grammar.DETERMINERS.union(grammar.OWNERS)
 _TENSES = grammar.words("do does did am is are was were has have had")
 # With an article or an `s`, each of these is another thing.
@@ -45,6 +46,7 @@ def has_other_roles(found: Alignment) -> bool:
         or _has_another_conjunction(found)
         or _has_only_another_form_word(found)
         or prepositions.strands_another(found)
+        or prepositions.are_traded(found)
     )
 
 
@@ -114,7 +116,16 @@ def _has_other_condition(found: Alignment) -> bool:
     is_an_aim = "aim" in found.ours.marks ^ found.theirs.marks and bool(conditional[0]) != bool(
         conditional[1]
     )
-    return is_object or is_an_aim or {(True, False), (False, True)} <= sides
+    return is_object or is_an_aim or _has_aim_for_a_relative(found) or {(True, False), (False, True)} <= sides
+
+
+def _has_aim_for_a_relative(found: Alignment) -> bool:
+    """`a door that closes` and `a door so that it closes`."""
+    return any(
+        "aim" in side.ours.marks - side.theirs.marks
+        and not _RELATIVES.isdisjoint(side.theirs.plain.split()[1:])
+        for side in found.sides()
+    )
 
 
 def _has_another_conjunction(found: Alignment) -> bool:
@@ -140,7 +151,9 @@ def _has_only_another_form_word(found: Alignment) -> bool:
     if changes[0] <= grammar.ROLES.keys():
         is_last = found.ours.plain.rpartition(" ")[2] in changes[0]
         return is_last or not prepositions.is_harmless_alone(found, changes[0])
-    return changes[0] <= _POINTERS or changes[0] <= _TENSES
+    if changes[0] <= _RELATIVES:  # `the owner of a dog who barks`
+        return "who" in changes[0] and " of " in found.ours.plain
+    return changes[0] <= _POINTERS or changes[0] <= _TENSES or changes[0] == {"may", "might"}
 
 
 def _governed(reading: Reading, place: int, paired: set[int]) -> set[int]:

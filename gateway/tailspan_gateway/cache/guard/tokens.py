@@ -27,11 +27,25 @@ _MERIDIEM = re.compile(r"(?<=\d)(?::00)? ?([ap])\.?m\b\.?", re.IGNORECASE)
 _HYPHEN = re.compile(
     r"(?<=\d)-(?=[a-z]{3})|(?<=\b[A-Za-z])-(?=[a-z]{3})|(?<=\b\d\d)-(?=[a-z]{2}\b)"
 )  # 2-day, x-ray
+_DASH_AFTER_A_TOPIC = re.compile(r"(?<=\w) [-–—](?= (?:how|what|why)\b)", re.IGNORECASE)
 _DEBT = re.compile(r"(?<!\w)-([$€£¥])(?=\d)")
+_EXTENSION = re.compile(
+    r"(?<= )\.(?=(?:csv|pdf|json|xml|zip|ics|docx|xlsx|txt|png|jpg|tar\.gz) (?:file|archive))"
+)
 _WITH = re.compile(r"\bw/(o\b)?(?= )")
 _DOTTED = re.compile(r"\b(?:[A-Z]\.){2,}")
 _TITLE = re.compile(r"\b(Dr|Mrs?|Ms|Prof|St)\.")
-_FULL_NAMES = {"JS": "JavaScript", "K8s": "Kubernetes", "NYC": "New York City", "Postgres": "PostgreSQL"}
+_FULL_NAMES = {
+    "JS": "JavaScript",
+    "K8s": "Kubernetes",
+    "NYC": "New York City",
+    "Postgres": "PostgreSQL",
+    "UN": "United Nations",
+    "Github": "GitHub",
+    "Javascript": "JavaScript",
+    "Youtube": "YouTube",
+    "Paypal": "PayPal",
+}
 _SHORT_NAME = re.compile(rf"(?<![\w.])(?:{'|'.join(_FULL_NAMES)})\b")
 _SPECIAL_NAMES = {"US": "usa"}
 
@@ -49,8 +63,9 @@ def plain_marks(text: str) -> str:
 def tokenize(text: str) -> Tokens:
     text = _MERIDIEM.sub(lambda time: " a.m" if time[1] in "aA" else " pm", plain_marks(text))
     text = _HYPHEN.sub(" ", _TITLE.sub(r"\1", _DEBT.sub(r"\1 -", text)))
+    text = _DASH_AFTER_A_TOPIC.sub(":", text)
     text = _WITH.sub(lambda short: "without" if short[1] else "with", text)
-    text = _SHORT_NAME.sub(lambda name: _FULL_NAMES[name[0]], text)
+    text = _SHORT_NAME.sub(lambda name: _FULL_NAMES[name[0]], _EXTENSION.sub("", text))
     written = _TOKEN.findall(_DOTTED.sub(lambda letters: letters[0].replace(".", ""), text))
     shouting = len(written) > 3 and not any(token.islower() for token in written)
     words: list[str] = []
