@@ -12,6 +12,10 @@ _WH = r"(?=(?:what|which|who|why|when|where|how|if|whether)\b)"
 _GOOD = r"(?:best |right |correct |proper |good |recommended |most effective )?"
 _WAY = rf"{_GOOD}(?:way|ways|steps|process|procedure|method|approach|instructions)"
 _NOUNS = r"(?:(?!(?:an?|the|my|for|that) )[^ .,?]+ ){1,5}?"
+_CAUSED = (
+    r"(?:stand|sound|look|stay|last|feel|grow|work(?! [?.])|run|serve|show|appear|use|open|start|load|ignore|"
+    r"accept|send|read|wait|flower|bloom|rise|stick|fit|listen|eat|drink|sleep|sit|come|return|print|play)"
+)
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _MONTH = "january|february|march|april|may_|june|july|august|september|october|november|december"
 _LEAD = rf"{START}(?:please |(?:{_ASK}|{_WISH} you to) )?"
@@ -96,7 +100,10 @@ _REQUESTS = (
         r"(?:explanation|description|definition) of|define)",
         "what",
     ),
-    (rf"{_LEAD}(?:(?:give|show|provide)(?: me)? a list of(?: all)?|list(?: all)?|name(?! of| for))", "what"),
+    (
+        rf"{_LEAD}(?:(?:give|show|provide|make)(?: me)? a list of(?: all)?|list(?: all)?|name(?! of| for))",
+        "what",
+    ),
     (
         rf"{_LEAD}(?:give me|show me|show(?! that)|display|(?:give|show|provide|share)(?= {ARTICLE} |"
         r" examples))",
@@ -135,7 +142,7 @@ _REQUESTS = (
         "can i",
     ),
     (r"is there (?:a|any) way(?: for me)? (?:to|i can)", "somehow can i"),
-    (r"is it (?:a good idea|advisable|wise)(?: for me)? to", "should i"),
+    (r"is it (?:a good idea|advisable|wise|appropriate)(?: for me)? to", "should i"),
     (r"can (?:i|you) safely", "is it safe to"),
     (r"can (\w+) safely", r"is it safe for \1 to"),
     (r"thank you", "thankyou"),
@@ -150,7 +157,7 @@ _REQUESTS = (
     (r"without (?:having|needing) to", "without"),
     (r"(do|does) not (?:have|need) to|need not|neednt", r"\1 unobliged"),
     (r"(?:have|has|need|needs) to", "must"),
-    (r"needs? (\w+ing)(?= [.?])", r"must be \1"),
+    (r"needs? (?!\w*thing)(\w{3,})ing(?= [.?])", r"must be \1ed"),
     (rf"or not{END}", ""),
     (r"me(?<=can me)", "i"),
 )
@@ -159,6 +166,9 @@ _QUESTIONS = (
     (r"what was the reason(?: that| why| for| behind)?", "why did"),
     (r"what is the reason(?: that| why| for| behind)?|is there (?:a|any) reason(?: that| why| for)?", "why"),
     (r"how come|for what reason", "why"),
+    (r"what is the cause of", "what causes"),
+    (r"(?:in|under) (?:what|which) (?:conditions|circumstances|cases|situations)", "when"),
+    (rf"how much (?:does|do) ({ANY}) weigh{END}", r"what is the weight of \1"),
     (rf"what (?:is|are) (?:causing|making)|what (?:causes|makes)(?= {ANY} (?:to|so) )|what makes", "why"),
     (rf"what (?:caused|made)(?= {ANY} (?:to|so|an?) )|what made", "why did"),
     (r"what (?:is|are) the (?:meaning|definition) of|what is meant by|what does it mean to", "what is"),
@@ -190,7 +200,10 @@ _QUESTIONS = (
         rf"how (?:(?:do|does|is|are) )?({ANY}) (?:differs?|different) (?:from|to|than)",
         r"what difference \1 and",
     ),
-    (rf"how (?:(?:do|are) )?({ANY} and {ANY}) (?:differ|different){END}", r"what difference \1"),
+    (
+        rf"how (?:(?:do|are) )?({ANY} and {ANY}) (?:differ|different)(?= for| in| [.?]|$)",
+        r"what difference \1",
+    ),
     (
         rf"^({ANY}) (?:vs|versus)(?: \.)? ({ANY}) [:,] what (?:is )?the difference",
         r"what difference \1 and \2",
@@ -258,9 +271,9 @@ _CLAUSES = (
     (r"not valid", "invalid"),
     (r"do an? (factory reset) (?:on|of)", r"\1"),
     (r"(who|what) (?:is|was) it that", r"\1"),
-    (r"(?:is it not|it is not) possible to", "can not i"),
+    (r"(?:is it|it is) (?:not |im)possible to", "can not i"),
     (
-        r"(how i) get ((?:my|the|an?) .{1,40}?) to(?= (?:stand|sound|look|stay|last|work|feel|grow)\b)",
+        rf"(how i) get (?!to |from )((?:my |the |an? )?{_NOUNS})to(?= {_CAUSED}\b)",
         r"\1 make \2",
     ),
     (r"(?:to )?(?:let|letting) ((?:my|the|an?) \w+) know", r"telling \1"),
@@ -280,6 +293,7 @@ _CLAUSES = (
 _AMOUNTS = (
     (r"(chapter|season|episode|part|act|volume) (?:one|1)", r"first \1"),
     (r"(\d+) ?(?:x|by) ?(\d+)", r"\1x\2"),
+    (r"^what is (\d+) multiplied by (\d+)(?= [?]|$)", r"what is the product of \1 and \2"),
     *(
         (rf"({_MONTH}) (?:the )?{ordinal}|(?:the )?{ordinal} of ({_MONTH})", rf"\1\2 {day}")
         for day, ordinal in enumerate(("first", "second", "third"), 1)

@@ -95,7 +95,8 @@ ENDINGS = {"n't": "not", "'m": "am", "'re": "are", "'ve": "have", "'ll": "will",
 PLAINLY_ENGLISH = words(
     "the what how why when where which who you your does did are were this that with from not and please "
     "would could should there about it need want get have has be been they them any many much but only "
-    "every must into after before explain our his her than some off more less few between without"
+    "every must into after before explain our his her than some off more less few between without "
+    "through during using because while whose these those being each other under"
 )
 PERHAPS_ENGLISH = words("i my is to of for can do a an in on me am was will no at by we or if up")
 FOREIGN = words(

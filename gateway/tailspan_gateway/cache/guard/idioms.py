@@ -46,7 +46,9 @@ _SET_PHRASES = """
     in_what_way>how in_what_ways>how at_what_point>when on_what_date>when not_available>unavailable over_to>to
     similar_to>like vacuum_cleaner>vacuum academy_awards>oscars all_night_long>all_night all_day_long>all_day
     more_healthy>healthier more_easily>easier less_healthy>unhealthier academy_award>oscar fourth>4th
-    fifth>5th sixth>6th seventh>7th eighth>8th ninth>9th tenth>10th thanks_in_advance>thanks
+    fifth>5th sixth>6th seventh>7th eighth>8th ninth>9th tenth>10th eleventh>11th twelfth>12th thirteenth>13th
+    fourteenth>14th fifteenth>15th sixteenth>16th seventeenth>17th eighteenth>18th nineteenth>19th
+    twentieth>20th underneath>below in_addition_to>and curly_brackets>curly_braces thanks_in_advance>thanks
     thank_you_in_advance>thanks by_any_chance> of_all_time>ever one_more>another in_front_of>infront_of
     on_top_of>atop regular_expression>regex usb_stick>usb_drive squared>power2 cubed>power3 once_every>every
     in_between>between in_charge_of>responsible_for in_favour_of>favoring in_favor_of>favoring
@@ -103,8 +105,9 @@ _PHRASAL_VERBS = """
     cool_off>cool thaw+out>thaw hand+in>submit call+off>cancel put+off>postpone put_up_with>tolerate
     slim_down>slim quiet_down>quiet note+down>record jot+down>record track+down>find
     get_along_with>get_on_with get_ready_for>prepare_for keep_an_eye_on>monitor take_a_look_at>look_at
-    have_a_look_at>look_at make_a_payment_on>pay carry+over>carryover roll+over>rollover make_a_claim>claim
-    file_a_claim>claim submit_a_claim>claim make_a_reservation>make_a_booking
+    have_a_look_at>look_at make_a_payment_on>pay carry+over>carryover roll+over>rollover take+apart>dismantle
+    wake_up>wake measure_up>measure break_off>snap_off make_a_claim>claim file_a_claim>claim
+    submit_a_claim>claim make_a_reservation>make_a_booking
 """
 _LONGEST_OBJECT = 5
 

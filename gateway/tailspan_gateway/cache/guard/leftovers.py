@@ -40,6 +40,8 @@ _IMPLIED_BY = {
         "new": "create add generate open",
         "already": "exist",
         "work": "best",
+        "purpose": "tax",
+        "food": "eat",
         "stay": "contagious fresh valid",
     }.items()
 }

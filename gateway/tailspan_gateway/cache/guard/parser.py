@@ -133,7 +133,7 @@ class Parser:
             self.marks.add("aim")
         if (text in _DOUBTS or (text, following) in _COULD_BE) and self._is_within(following):
             self.marks.add("doubt")
-        elif text in ("can", "must", "should") and self._is_within(following) and self._is_reported():
+        elif text in ("can", "must", "should") and self._is_reported(following):
             self.marks.add(f"inner {text}")
 
     def _is_within(self, following: str) -> bool:
@@ -141,8 +141,10 @@ class Parser:
         has_subject = bool(self._person or (self.terms and self.terms[-1].clause == self._clause))
         return has_subject and following not in grammar.PERSONS and (bool(self.terms) or self._link == "if")
 
-    def _is_reported(self) -> bool:
+    def _is_reported(self, following: str) -> bool:
         """In a condition, or in what someone says."""
+        if not self._is_within(following):
+            return False
         clause = [term for term in self.terms if term.clause == self._clause]
         opening = clause[0].link if clause else self._link
         return opening == "if" or any(term.word in vocabulary.SAYING for term in clause)
@@ -264,6 +266,7 @@ class Parser:
         """After a verb and before a noun, as in `How do I make mashed potatoes?`."""
         is_after_a_verb = bool(self.terms and self.terms[-1].person and not self._link)
         is_after_a_number = bool(self.terms and self.terms[-1].word.isdigit() and not self._link)
+        is_after_an_adverb = any(term.article and is_adverb(term.written) for term in self.terms[-1:])
         is_first = (
             not self.terms
             and bool(self.asks)
@@ -275,7 +278,10 @@ class Parser:
             following.isalpha() and following not in grammar.FORM_WORDS and following not in grammar.OWNERS
         )
         return is_noun and (
-            is_first or is_after_a_number or (is_after_a_verb and not is_adverb(self.terms[-1].written))
+            is_first
+            or is_after_a_number
+            or is_after_an_adverb
+            or (is_after_a_verb and not is_adverb(self.terms[-1].written))
         )
 
     def _voice(self, written: str, following: str) -> str:

@@ -37,6 +37,9 @@ def _speaks_of_anyone(reading: Reading) -> bool:
     first = reading.terms[0]
     if "you" in reading.persons and reading.pasts.start:
         return False
+    is_their_deed = any(term.person == "you" and term.link == "if" for term in reading.terms)
+    if is_their_deed and first.article and "whether" in reading.asks:
+        return False  # `Is the warranty void if you open it?`
     return "you" not in reading.persons or not (
         (first.article == "you" and "what" in reading.asks)
         or (first.person == "you" and "whether" in reading.asks and "can" not in reading.marks)

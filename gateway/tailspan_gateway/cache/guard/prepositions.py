@@ -69,7 +69,7 @@ def agree(found: Alignment, here: int, there: int) -> bool:
         and not found.keeps_order()
     ):
         return True
-    if _turns_on_it(found, here, there):
+    if _turns_on_it(found, here, there) or _splits_a_compound(found, here, there):
         return False
     classes = frozenset((ours.role_of(here), theirs.role_of(there)))
     if len(classes) == 1 and not (one.role and other.role):
@@ -90,6 +90,21 @@ def _turns_on_it(found: Alignment, here: int, there: int) -> bool:
     classes = frozenset(grammar.ROLES.get(role, "") for role in roles)
     is_listed = found.ours.terms[here - 1].word in _ROLES_AFTER.get(classes, ())
     return not is_listed and roles not in _ONE_PREPOSITION
+
+
+def _splits_a_compound(found: Alignment, here: int, there: int) -> bool:
+    """`a water bottle` and `water in a bottle`."""
+    if (here - 1, there - 1) not in found.pairs:
+        return False
+    sides = ((found.ours, here), (found.theirs, there))
+    return any(
+        not one.terms[at].link
+        and (one.opener(at).article or grammar.ROLES.get(one.opener(at).role, "to") != "to")
+        and not (is_number(one.terms[at].word) or is_number(one.terms[at - 1].word))
+        and other.terms[to].role
+        and other.terms[to].article
+        for (one, at), (other, to) in (sides, sides[::-1])
+    )
 
 
 def _is_an_agent(found: Alignment, here: int, there: int) -> bool:
@@ -136,6 +151,8 @@ def _agree_across_classes(found: Alignment, here: int, there: int, classes: froz
         return {one.role, other.role} in _SAME_PREPOSITIONS
     if not before.isdisjoint(_ROLES_AFTER.get(classes, ())):
         return True
+    if "" in direct and _holder_is_held(found, here, there):
+        return False
     if "" in direct and _is_recast(found, here, there):
         return True
     if one.word in ours.names | theirs.names and ("to" in classes or classes == {"at", "with"}):
@@ -162,6 +179,16 @@ def _is_an_object(found: Alignment, here: int, there: int) -> bool:
     articles = (one.article, other.article)
     is_joined = {one.link, other.link} == {"", "of"} and "the" in articles  # `the first of the month`
     return verb.word == same.word and verb.word not in _EITHER_WAY and (is_joined or all(articles))
+
+
+def _holder_is_held(found: Alignment, here: int, there: int) -> bool:
+    """`Does the hotel have a casino?` and `Is there a hotel in the casino?`."""
+    bare, placed = (found.theirs, found.ours) if found.ours.terms[here].role else (found.ours, found.theirs)
+    is_in_place = (here - 1, there - 1) in found.pairs and not found.crossing(here, there)
+    role = found.ours.terms[here].role or found.theirs.terms[there].role
+    return (
+        is_in_place and role != "with" and "having" in bare.marks - placed.marks and "there" in placed.marks
+    )
 
 
 def _is_recast(found: Alignment, here: int, there: int) -> bool:

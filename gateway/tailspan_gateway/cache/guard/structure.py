@@ -23,6 +23,7 @@ _MASS_NOUNS = grammar.words(
     "damage glass iron room paper space time good arm custom wood light chicken experience interest "
     "content saving manner spirit ground premise fish cold safe fine lead fruit hair"
 )
+_QUANTIFIERS = meanings("every each all")
 _ALWAYS_MANY = meanings("difference origin cause effect benefit result")
 
 
@@ -51,7 +52,7 @@ def has_other_roles(found: Alignment) -> bool:
 
 
 def has_other_scope(found: Alignment) -> bool:
-    """Whether `not` or `only` applies to another word, or is all that has moved."""
+    """Whether `not`, `every` or `only` applies to another word, or is all that has moved."""
     ours, theirs = found.ours, found.theirs
     one, other = (reading.plain.replace("not ", "") for reading in (ours, theirs))
     if one == other and ours.plain != theirs.plain and not ours.asks:
@@ -64,7 +65,7 @@ def has_other_scope(found: Alignment) -> bool:
             _governed(theirs, there, set(place_of.values()))
         )
         for here, there in found.pairs
-        if ours.terms[here].word in order.SCOPED
+        if ours.terms[here].word in order.SCOPED | _QUANTIFIERS
     )
 
 

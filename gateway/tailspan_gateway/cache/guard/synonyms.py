@@ -147,7 +147,8 @@ _QUALITIES = """
     clear/obvious rich/wealthy thin/slim exact/precise reliable/dependable/trustworthy safe/secure
     popular/common strong/powerful quiet/silent beautiful/pretty/lovely happy/glad sad/unhappy
     rude/impolite/disrespectful stuck/jammed/frozen worldwide/globally/global remote/remotely wood/wooden
-    automatic/auto after/past small/tight rented/rental beforehand/ahead together/simultaneously v/volt
+    automatic/auto after/past small/tight rented/rental beforehand/ahead vanish/disappear mod/modulo
+    limit/restriction dismantle/disassemble interfere/interference together/simultaneously v/volt
     diverge/divergent converge/convergent
 """
 _GROUPS: defaultdict[str, set[int]] = defaultdict(set)

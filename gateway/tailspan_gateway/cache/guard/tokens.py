@@ -22,12 +22,16 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
-_WITH_UNIT = re.compile(r"([-+]?\d+(?:[.:]\d+)?)-?(kg|km|cm|mm|ml|mg|lbs?|oz|ft|[kmgt]b|(?<=-)[a-z]+)")
+_WITH_UNIT = re.compile(r"([-+]?\d+(?:[.:]\d+)?)-?(kg|km|cm|mm|ml|mg|lbs?|oz|ft|[vw]|[kmgt]b|(?<=-)[a-z]+)")
 _MERIDIEM = re.compile(r"(?<=\d)(?::00)? ?([ap])\.?m\b\.?", re.IGNORECASE)
 _HYPHEN = re.compile(
     r"(?<=\d)-(?=[a-z]{3})|(?<=\b[A-Za-z])-(?=[a-z]{3})|(?<=\b\d\d)-(?=[a-z]{2}\b)"
 )  # 2-day, x-ray
 _DASH_AFTER_A_TOPIC = re.compile(r"(?<=\w) [-–—](?= (?:how|what|why)\b)", re.IGNORECASE)
+_TENS_AND_UNITS = re.compile(
+    r"\b(twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)-(one|two|three|four|five|six|seven|eight|nine)\b",
+    re.IGNORECASE | re.ASCII,
+)
 _DEBT = re.compile(r"(?<!\w)-([$€£¥])(?=\d)")
 _EXTENSION = re.compile(
     r"(?<= )\.(?=(?:csv|pdf|json|xml|zip|ics|docx|xlsx|txt|png|jpg|tar\.gz) (?:file|archive))"
@@ -62,6 +66,9 @@ def plain_marks(text: str) -> str:
 
 def tokenize(text: str) -> Tokens:
     text = _MERIDIEM.sub(lambda time: " a.m" if time[1] in "aA" else " pm", plain_marks(text))
+    text = _TENS_AND_UNITS.sub(
+        lambda both: str(sum(int(NUMBERS[part.lower()]) for part in both.groups())), text
+    )
     text = _HYPHEN.sub(" ", _TITLE.sub(r"\1", _DEBT.sub(r"\1 -", text)))
     text = _DASH_AFTER_A_TOPIC.sub(":", text)
     text = _WITH.sub(lambda short: "without" if short[1] else "with", text)
