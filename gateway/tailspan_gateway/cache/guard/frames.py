@@ -239,6 +239,7 @@ _CLAUSES = (
         r"(?=[a-z]{3,}ed\b|paid|sent|stolen|lost|stuck|broken|built|hit|told)(\w+)",
         r"be \1",
     ),
+    (r"(have|has) got(?= an? )", r"\1"),
     (r"got (?=[a-z]{3,}ed\b|stolen|stuck|lost)(\w+)", r"was \1"),
     (rf"(?:get|have) ({ARTICLE} {_NOUNS})(\w{{3,}}ed)", r"\1 be \2"),
     (
@@ -252,7 +253,7 @@ _CLAUSES = (
     (r"((?:stop|forg[eo]t|remember|regret)\w*) to", r"\1 undone to"),
     (
         r"(?<=\w )(?:that|which|who) (?:has|have|contains?)"
-        r"(?! been| not| n?ever| already| \w+ed\b| an? | the )",
+        r"(?! been| not| n?ever| already| just| \w+ed\b| an? | the )",
         "with",
     ),
     (r"(?<!only )once(?= (?:i|you|it|they|my|the|we)\b)", "thereafter"),

@@ -90,20 +90,20 @@ _PHRASAL_VERBS = """
     send+out>send sort+out>fix wash+out>wash rinse+out>rinse warm+up>warmup meet_up>meet use+up>exhaust
     write+down>record turn+into>convert_into speed+up>accelerate consist_of>contain count_as>considered
     qualify_for>eligible_for go_to_sleep>sleep go_bad>spoil go_off>go_off get_into>enter go_into>enter
-    come_into>enter open+up>open print+out>print clean+up>clean patch+up>patch zip+up>zip start+up>start
-    boot_up>boot calm+down>calm write+up>write list_out>list check_up_on>check heat+up>heat cool+down>cool
-    slow+down>slow save_up>save build_up>build clear+out>clear split+up>split free+up>free tidy+up>tidy
-    make_use_of>use keep_track_of>track keep_on>keep take_part_in>participate_in make_a_complaint>complain
-    file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain qualify_as>considered
-    make_a_bed>makebed make_the_bed>makebed make_my_bed>makebed make_sense>makesense make_room>makeroom
-    make_time>maketime make_friends>befriend share_a_border_with>border pay+out>pay squat_down>squat
-    wipe+out>eliminate take_on>take trade+in>tradein negotiate_for>negotiate dry+out>dry empty+out>empty
-    spread+out>spread plan+out>plan map+out>plan sketch+out>sketch type+out>type write+out>write
-    finish+up>finish finish+off>finish start_off>start start_out>start tighten+up>tighten loosen+up>loosen
-    thicken+up>thicken brighten+up>brighten freshen+up>freshen sum_up_to>sum_to add_up_to>sum_to
-    charge+up>charge connect+up>connect link+up>link divide+up>divide double_check>check read_up_on>read_about
-    cool_off>cool thaw+out>thaw hand+in>submit call+off>cancel put+off>postpone put_up_with>tolerate
-    slim_down>slim quiet_down>quiet note+down>record jot+down>record track+down>find
+    come_into>enter open+up>open print+out>print clean+up>clean clean+out>clean patch+up>patch zip+up>zip
+    start+up>start boot_up>boot calm+down>calm write+up>write list_out>list check_up_on>check heat+up>heat
+    cool+down>cool slow+down>slow save_up>save build_up>build clear+out>clear split+up>split free+up>free
+    tidy+up>tidy make_use_of>use keep_track_of>track keep_on>keep take_part_in>participate_in
+    make_a_complaint>complain file_a_complaint>complain submit_a_complaint>complain lodge_a_complaint>complain
+    qualify_as>considered make_a_bed>makebed make_the_bed>makebed make_my_bed>makebed make_sense>makesense
+    make_room>makeroom make_time>maketime make_friends>befriend share_a_border_with>border pay+out>pay
+    squat_down>squat wipe+out>eliminate take_on>take trade+in>tradein negotiate_for>negotiate dry+out>dry
+    empty+out>empty spread+out>spread plan+out>plan map+out>plan sketch+out>sketch type+out>type
+    write+out>write finish+up>finish finish+off>finish start_off>start start_out>start tighten+up>tighten
+    loosen+up>loosen thicken+up>thicken brighten+up>brighten freshen+up>freshen sum_up_to>sum_to
+    add_up_to>sum_to charge+up>charge connect+up>connect link+up>link divide+up>divide double_check>check
+    read_up_on>read_about cool_off>cool thaw+out>thaw hand+in>submit call+off>cancel put+off>postpone
+    put_up_with>tolerate slim_down>slim quiet_down>quiet note+down>record jot+down>record track+down>find
     get_along_with>get_on_with get_ready_for>prepare_for keep_an_eye_on>monitor take_a_look_at>look_at
     have_a_look_at>look_at make_a_payment_on>pay carry+over>carryover roll+over>rollover take+apart>dismantle
     wake_up>wake measure_up>measure break_off>snap_off make_a_claim>claim file_a_claim>claim

@@ -41,7 +41,8 @@ _IMPLIED_BY = {
         "already": "exist",
         "work": "best",
         "purpose": "tax",
-        "food": "eat",
+        "food": "eat feed",
+        "amount": "order minimum maximum",
         "stay": "contagious fresh valid",
     }.items()
 }
@@ -110,6 +111,8 @@ def _kind(found: Alignment, place: int) -> str:
             if all(theirs.terms[to].article != "a" for at, to in found.pairs if at == place + 1)
             else "content"
         )
+    if term.written == "ever" and " whenever " in theirs.plain:
+        return "content"
     if term.word in _IDLE or (term.word in _LABELS and _is_a_label(ours, place)):
         return "idle"
     if term.word in _LIGHT_VERBS:
@@ -162,6 +165,8 @@ def _is_implied(found: Alignment, place: int) -> bool:
         return True
     if term.written == "available" and "there" in theirs.marks | ours.marks:
         return "whether" in ours.asks and not any(after.role == "to" for after in ours.terms[place + 1 :][:1])
+    if term.written in ("properly", "correctly"):
+        return ours.asks == {"how"} and not term.clause and ours.terms[0].person == "i" and not ours.negated
     if term.word == _NEED:
         return not theirs.marks.isdisjoint(("must", "wanting"))
     if term.written == "because":

@@ -151,7 +151,9 @@ def _trade_main_verbs(found: Alignment) -> bool:
     ours, theirs = found.ours.terms, found.theirs.terms
     firsts = [(here, there) for here, there in found.pairs if not (here and there)]
     return len(firsts) == 2 and all(
-        terms[0].person and not order.floats(terms[0]) and terms[max(places)].clause == terms[0].clause
+        terms[0].person
+        and not (terms[0].article or order.floats(terms[0]))
+        and terms[max(places)].clause == terms[0].clause
         for terms, places in zip((ours, theirs), zip(*firsts, strict=True), strict=True)
     )
 

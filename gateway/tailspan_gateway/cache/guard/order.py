@@ -102,11 +102,7 @@ def _has_swap(found: Alignment) -> bool:
     }
     if _changes_clause(found, floating):
         return True
-    pairs = [
-        pair
-        for pair in found.pairs
-        if pair not in floating and (ours[pair[0]].word not in _FRONTED or all(pair))
-    ]
+    pairs = [pair for pair in found.pairs if pair not in floating and not _is_fronted(found, pair)]
     if in_order(pairs):
         return False
     if (
@@ -124,6 +120,11 @@ def _has_swap(found: Alignment) -> bool:
     return any(
         _trade_around_a_passive(found, pairs, here) for here, _ in turned if ours[here].voice == "passive"
     )
+
+
+def _is_fronted(found: Alignment, pair: Pair) -> bool:
+    one, other = found.ours.terms[pair[0]], found.theirs.terms[pair[1]]
+    return one.word in _FRONTED and not all(pair) and "and" not in (one.link, other.link)
 
 
 def floats(term: Term) -> bool:

@@ -77,6 +77,9 @@ def _has_another_head(found: Alignment, here: int, there: int) -> bool:
     if role == "for":
         return end in passed and ours.terms[end].role == "to" and not ours.terms[end].article
     place_of = dict(found.pairs)
+    follows = ours.opener(max(here - 1, 0)), found.theirs.opener(max(there - 1, 0)), ours.terms[here]
+    if role == "with" and passed and all(term.article == "a" for term in follows):
+        return True  # `report a man with a record to a judge`
     nouns = [at for at in passed if ours.terms[at].word not in _TIMES]
     return role == "with" and here > 0 and any(not found.theirs.role_of(place_of[at]) for at in nouns)
 

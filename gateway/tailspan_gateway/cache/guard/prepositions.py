@@ -10,7 +10,7 @@ _INTERCHANGEABLE_ROLES = grammar.pairs("/at /of /to /about at/of at/for with/by"
 _ROLES_OF_FIGURES = grammar.pairs("/at /of /for at/of at/during /during /with")
 _SAME_PREPOSITIONS = grammar.pairs(
     "to/into to/onto with/using with/via using/via using/through via/through by/via by/through by/using "
-    "about/regarding about/on of/for of/in in/during at/during on/during in/at on/onto"
+    "about/regarding about/on of/for of/in in/during at/during on/during in/at"
 )
 # After these words, either preposition of the pair says the same.
 _ROLES_AFTER = {
@@ -44,7 +44,7 @@ _EITHER_WAY = meanings(
     "cause equal near nearest meet visit wait last stay all half both outside inside off out"
 )
 _ONE_PREPOSITION = grammar.pairs(
-    "to/onto on/onto through/using via/using with/using about/regarding about/concerning"
+    "to/onto through/using via/using with/using about/regarding about/concerning"
 )
 # What follows these words is another thing with another preposition, or with none.
 _TURNING = meanings(

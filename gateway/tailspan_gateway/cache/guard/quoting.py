@@ -6,7 +6,7 @@ from tailspan_gateway.cache.guard import grammar
 from tailspan_gateway.cache.guard.tokens import plain_marks, tokenize
 
 _QUOTED = re.compile(r""""([^"]+)"|`+([^`]+)`+|(?<!\w)'((?!\s)(?:[^']|(?<=\w)'(?=\w))+(?<!\s))'(?!\w)""")
-_OPERATOR = re.compile(r"[=<>+*/^\[\]{}|\\]+|&&|!=+")
+_OPERATOR = re.compile(r"[=<>+*/^\[\]{}|\\\u2190-\u22ff]+|&&|!=+")
 _CODE = re.compile(
     r"""
       (?<=\w)[?!]\.(?=\w) | (?<!\S):+(?=\w) | (?<=\s)\.+(?=\s+[a-z]) | (?<=\s)--(?=\s)   # a?.b, :a, cd ..
@@ -15,6 +15,7 @@ _CODE = re.compile(
     | (?<=[\\%])[A-Za-z]\b | (?<=\d)["'](?=\s\w) | (?<=\s)[;:!?](?=\s+[a-z])           # \d, 6', a lone mark
     | (?<=\s)\w+!(?=\s[a-z]) | \b(?:[yY]{2,4}|[hH]{2})[-/:]\w\w[-/:]?\w*                  # sort!, yyyy-MM-dd
     | (?<=\s)[?!:;][?!:;.]+(?=\s+[a-z])                                                   # ??, ?., ::
+    | (?<=the\s)[:;]-?[()](?=\s)                                                          # the :) icon
     """,
     re.VERBOSE,
 )

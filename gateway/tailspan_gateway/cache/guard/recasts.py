@@ -14,7 +14,9 @@ _MANNER = r"(safe|polite|quick|efficient|formal|professional|secure|natural|effe
 _DONE_TO_IT = r"(?:charge|recharge|boil|bake|thaw|defrost|install|download)"
 _LASTING = r"(?:period|half life|lifespan)"
 _TOOL = r"(?:keyword|command|function|method|operator|flag|option|button|key|attribute|decorator)"
-_MATERIAL = r"(?:(?:stainless |cast |solid )?(?:steel|iron|wood)|leather|cotton|wool|glass|plastic|bamboo)"
+_MATERIAL = (
+    r"(?:(?:stainless |cast |solid )?(?:steel|iron|wood)|leather|cotton|wool|glass|plastic|bamboo|suede|silk)"
+)
 _MUTUAL = r"(?:mix|mixing|combine|combining|confuse|confusing)"
 
 # Words that add nothing where they stand.
@@ -54,6 +56,16 @@ PADDING = (
     (r"under(?= (?:\S+ ){1,2}law\b)", "in"),
     (r"(bring (?:an?|my) \w+) along(?= to| on)", r"\1"),
     (r"(job|task|script) to run(?= every| at| per)", r"\1"),
+    (rf"(?:when|while) i am(?= (?:on|in|at) (?:an? |the )?(?:new )?\w+{END})", ""),
+    (r"(when|while|if) it (?:is|gets)(?= wet| cold| hot| idle| empty| full)", r"\1"),
+    (r"(what|which) (?:things|items|stuff)(?= (?:should|do) i)", r"\1"),
+    (r"(?:what|which) (\w+) (is|are)(?= the (?:\w+ ){1,2}\1\b)", r"what \2"),
+    (r"in the (?:game|sport|field) of", "in"),
+    (r"(duplicate) (?:items|values|elements|entries)", r"\1s"),
+    (r"(the) total(?= population)", r"\1"),
+    (r"(an?) ((?:\w+ )?)pair of(?= (?:\w+ )?(?:boots|shoes|jeans|glasses|headphones))", r"\2"),
+    (r"(healthy|unhealthy) for you", r"\1"),
+    (r"(left (?:my|an?) \w+) behind(?= in| on| at)", r"\1"),
     (r"(work|works|effective) against", r"\1 on"),
     (rf"(explain {ANY}) for(?= beginners| an? (?:beginner|child|kid|\d+ year old))", r"\1 to"),
     (r"how many different ways|in how many (?:different )?ways", "how many ways"),
@@ -103,6 +115,14 @@ CONSTRUCTIONS = (
     (rf"(what does the) (command|keyword) ({ANY}) do", r"\1 \3 \2 do"),
     (rf"what (?:does|is) (the {FEW}{_TOOL}) (?:do|(?:used )?for){_PLACED}", r"what is the purpose of \1"),
     (rf"what (the {FEW}{_TOOL}) does{_PLACED}", r"what is the purpose of \1"),
+    (rf"(how (?:do|can) i) make ({FEW})stay(?= fresh| warm| cold| dry| clean)", r"\1 keep \2"),
+    (rf"(how (?:do|can) i) make ({FEW})go away", r"\1 get rid of \2"),
+    (rf"put ({FEW})on pause", r"pause \1"),
+    (rf"(why) (?:do|does) ({FEW})cost so much", r"\1 is \2so expensive"),
+    (r"^i am (an? \w+) [.,] ((?:how|what|which) [^.?]+?) for me [?]$", r"\2 for \1 ?"),
+    (r"^i am (an? \w+) [.,] (how [^.?]+?) [?]$", r"\2 as \1 ?"),
+    (r"wheelchair accessible(?= [?]|$)", "accessible by wheelchair"),
+    (rf"all ({FEW})that are (running|open|installed|active){_PLACED}", r"all \2 \1"),
     (rf"get ({FEW})set up", r"set up \1"),
     (rf"(an?|the|my) ((?:\w+ ){{1,2}}?)made from ({_MATERIAL})", r"\1 \3 \2"),
     (rf"whose (\w+) (?:is|are) (different|equal|missing|empty|null){_PLACED}", r"with \2 \1"),
@@ -120,7 +140,7 @@ CONSTRUCTIONS = (
     (r"find (?:their|its|my|your) way(?= in| across| at| through| without)", "navigate"),
     (r"(?:give|provide|write)(?: me)? a (?:summary|synopsis) of", "summarize"),
     (r"(?:give|provide|write)(?: me)? a proof(?= that)", "prove"),
-    (r"(?:do|perform|run) an? (\w+) (update|upgrade|backup|reset)(?= on| of)", r"\2 the \1"),
+    (r"(?:do|perform|run) an? (\w+) (update|upgrade|backup)(?= on| of)", r"\2 the \1"),
     (r"(?:makes?|causes?) (deliveries|interference)", r"\1"),
     (r"tell(?: me)? (an? (?:\w+ )?(?:story|joke|riddle))", r"write \1"),
     (r"is there (?:a place|anywhere|any place)", "is there somewhere"),
