@@ -41,7 +41,7 @@ def test_most_rewordings_pass():
     rewordings = pairs("rewordings.csv")
     passed = [pair for pair in rewordings if strict_objection(*map(read, pair)) is None]
     assert len(rewordings) >= 100
-    assert len(passed) >= max(215, 0.8 * len(rewordings))
+    assert len(passed) >= max(220, 0.8 * len(rewordings))
 
 
 @pytest.mark.parametrize(
@@ -123,5 +123,35 @@ def test_strict_refuses_the_misses_that_share_their_words():
     ],
 )
 def test_strict_tells_a_rewording_from_a_miss_in_the_same_words(one, same, other):
+    assert strict_objection(read(one), read(same)) is None
+    assert strict_objection(read(one), read(other))
+
+
+@pytest.mark.parametrize(
+    ("one", "same", "other"),
+    [
+        ("Can I ski on my own?", "Can I ski by myself?", "Can I ski on my own land?"),
+        ("What is time in general?", "What is time generally?", "What is time in general relativity?"),
+        ("How do I book for March 3rd?", "How can I book for 3 March?", "How do I book for March 2nd?"),
+        ("Is it open twenty-four hours?", "Is it open 24 hours?", "Is it open 20 hours?"),
+        ("Does the inn have a bar?", "Is there a bar at the inn?", "Is there an inn at the bar?"),
+        (
+            "Can I stack a box on a tray?",
+            "Can a box be stacked on a tray?",
+            "Can a tray be stacked on a box?",
+        ),
+        (
+            "Is every field a ring?",
+            "Is it true that every field is a ring?",
+            "Is it true that every ring is a field?",
+        ),
+        (
+            "What does the ?? operator do?",
+            "Tell me what the ?? operator does",
+            "What does the ?. operator do?",
+        ),
+    ],
+)
+def test_strict_reads_another_build_of_a_sentence_without_losing_its_point(one, same, other):
     assert strict_objection(read(one), read(same)) is None
     assert strict_objection(read(one), read(other))
