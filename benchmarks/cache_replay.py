@@ -34,6 +34,7 @@ _PAIRS = (
     "held_out/near_misses",
     "held_out/rewordings",
     "held_out/structure_misses",
+    "held_out/unusual_rewordings",
 )
 Log = list[tuple[Asked, str]]  # each row with its true label
 
