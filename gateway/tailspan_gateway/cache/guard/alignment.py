@@ -42,6 +42,10 @@ class Alignment(NamedTuple):
         """The pairs that are before this one in one text, and after it in the other."""
         return [(at, to) for at, to in self.pairs if (at < here) != (to < there)]
 
+    def changes_voice(self) -> bool:
+        """Whether a verb is passive in one text only."""
+        return any((one.voice == "passive") != (other.voice == "passive") for one, other in self.terms())
+
     def terms(self) -> list[tuple[Term, Term]]:
         return [(self.ours.terms[here], self.theirs.terms[there]) for here, there in self.pairs]
 

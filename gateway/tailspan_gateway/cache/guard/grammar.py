@@ -43,6 +43,7 @@ ROLES = {
     **dict.fromkeys(("about", "regarding", "concerning"), "about"),
     **{word: word for word in ("from", "for", "of", "by", "as", "during")},
 }
+PARTIES = words("to from for with")  # the prepositions that bring in another party
 FORM_WORDS = DETERMINERS.union(AUXILIARIES, FILLERS, PRONOUNS, ROLES)
 
 PAST = words("was were did had been ago")

@@ -35,9 +35,8 @@ def in_another_mood(found: Alignment) -> bool:
 def _has_other_marks(ours: Reading, theirs: Reading) -> bool:
     differing = ours.marks ^ theirs.marks
     is_conditional = "can" in ours.marks and any(term.link == "if" for term in ours.terms)
-    ongoing = (
-        ("being",) if is_conditional or "after" in ours.words else ("still", "being")
-    )  # `Can I still go if...`
+    # `still` adds nothing in `Can I still go if it rains?`.
+    ongoing = ("being",) if is_conditional or "after" in ours.words else ("still", "being")
     is_passive = all(any(term.voice == "passive" for term in one.terms) for one in (ours, theirs))
     return (
         set(ours.pasts).isdisjoint(theirs.pasts)

@@ -50,10 +50,8 @@ def _has_another_subject(found: Alignment) -> bool:
         if order.floats(one) or one.word != other.word:
             continue
         is_told = one.voice == other.voice == "participle" and other.link == "be" and here and there
-        if (
-            is_told and found.keeps_order() and found.theirs.terms[there - 1].followed_by != one.person
-        ):  # `a screen that cracked`, `a screen that I cracked`
-            return True
+        if is_told and found.keeps_order() and found.theirs.terms[there - 1].followed_by != one.person:
+            return True  # `a screen that cracked`, `a screen that I cracked`
         if here == there == 0 and "who" in found.theirs.asks:
             return True
         is_after_a_noun = other.link in ("", "be") and our_place.get(there - 1, -1) > here + (not other.link)
@@ -217,9 +215,8 @@ def _trade_adverbs(found: Alignment) -> bool:
 
 
 def _is_turned(found: Alignment) -> bool:
-    return "by" in {term.role for term in found.ours.terms} ^ {
-        term.role for term in found.theirs.terms
-    } and any((one.voice == "passive") != (other.voice == "passive") for one, other in found.terms())
+    ours, theirs = (any(term.role == "by" for term in one.terms) for one in (found.ours, found.theirs))
+    return ours != theirs and found.changes_voice()
 
 
 def _regroups(found: Alignment) -> bool:

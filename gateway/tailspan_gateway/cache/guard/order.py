@@ -22,7 +22,6 @@ _RESHAPING = re.compile(r"(?:ing|ion|ment|[eo]r|al|ed)s?$")
 _INSTITUTIONS = meanings(
     "university college bank"
 )  # `Washington University` is not the `University of Washington`
-_PARTIES = grammar.words("to from for with")
 _LISTING = ("and", "or", ".")
 # These verbs say the same with no one doing it: `it was shipped`, `it shipped`.
 _SELF_ACTING = meanings(
@@ -172,10 +171,10 @@ def _trade_a_preposition(found: Alignment, pairs: list[Pair]) -> bool:
 def _are_traded(first: tuple[str, str], second: tuple[str, str]) -> bool:
     if first[0] == first[1] or second[0] == second[1] or not (first[1] and second[0]):
         return False
-    if first[1] == second[0] in _PARTIES:
+    if first[1] == second[0] in grammar.PARTIES:
         return True
     is_bare = not first[0] and not second[1]
-    return is_bare and (first[1] == second[0] == "at" or {first[1], second[0]} <= _PARTIES)
+    return is_bare and (first[1] == second[0] == "at" or {first[1], second[0]} <= grammar.PARTIES)
 
 
 def _trade_around_a_passive(found: Alignment, pairs: list[Pair], verb: int) -> bool:

@@ -133,7 +133,7 @@ class Parser:
             self.marks.add("aim")
         if (text in _DOUBTS or (text, following) in _COULD_BE) and self._is_within(following):
             self.marks.add("doubt")
-        elif text in ("can", "must", "should") and self._is_reported(following):
+        elif text in ("can", "must", "should") and self._is_within(following) and self._is_reported():
             self.marks.add(f"inner {text}")
 
     def _is_within(self, following: str) -> bool:
@@ -141,10 +141,8 @@ class Parser:
         has_subject = bool(self._person or (self.terms and self.terms[-1].clause == self._clause))
         return has_subject and following not in grammar.PERSONS and (bool(self.terms) or self._link == "if")
 
-    def _is_reported(self, following: str) -> bool:
+    def _is_reported(self) -> bool:
         """In a condition, or in what someone says."""
-        if not self._is_within(following):
-            return False
         clause = [term for term in self.terms if term.clause == self._clause]
         opening = clause[0].link if clause else self._link
         return opening == "if" or any(term.word in vocabulary.SAYING for term in clause)

@@ -71,9 +71,8 @@ def _has_another_receiver(found: Alignment) -> bool:
         return served[0].isdisjoint(served[1])
     if any(one.followed_by == "for i" and not other.followed_by for one, other in terms) and found.ours.asks:
         return True
-    same_voice = all((one.voice == "passive") == (other.voice == "passive") for one, other in terms)
     has_me = [any(term.followed_by.endswith("i") for term in one.terms) for one in (found.ours, found.theirs)]
-    return same_voice and has_me == [True, False] and "i" in found.theirs.persons
+    return has_me == [True, False] and "i" in found.theirs.persons and not found.changes_voice()
 
 
 def _has_an_added_party(found: Alignment) -> bool:
@@ -91,4 +90,4 @@ def _owns_another(found: Alignment) -> bool:
     theirs = [(other, one) for one, other in found.terms() if other.article == "i" != one.article]
     if not (ours and theirs):
         return False
-    return found.keeps_order() or any(mine.role in ("to", "from", "for", "with") for mine, _ in ours)
+    return found.keeps_order() or any(mine.role in grammar.PARTIES for mine, _ in ours)

@@ -155,7 +155,6 @@ def _has_become_a_party(found: Alignment, role: str, pair: tuple[int, int]) -> b
         return is_a_verb or found.ours.terms[here].written.endswith("ing") or theirs.terms[there].link == "be"
     if role == "by" and (here - 1, there + 1) in found.pairs and found.ours.terms[here - 1].voice:
         return not theirs.terms[there + 1].person  # `the port used by it` for `the port that it uses`
-    is_turned = any((one.voice == "passive") != (other.voice == "passive") for one, other in found.terms())
     holds = "having" in theirs.marks or not theirs.words.isdisjoint(HOLDING)  # `Does the hotel have a pool?`
     is_holder = role in ("at", "for") or (role == "with" and there < theirs.end_of_phrase(0))
-    return (is_turned and role in ("by", "at", "for")) or (holds and is_holder)
+    return (role in ("by", "at", "for") and found.changes_voice()) or (holds and is_holder)

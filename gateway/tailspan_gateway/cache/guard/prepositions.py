@@ -86,10 +86,9 @@ def _turns_on_it(found: Alignment, here: int, there: int) -> bool:
     """`afraid of` and `afraid for`, or `learn` and `learn about`."""
     if (here - 1, there - 1) not in found.pairs or found.ours.terms[here - 1].word not in _TURNING:
         return False
-    roles = frozenset((found.ours.terms[here].role, found.theirs.terms[there].role))
-    classes = frozenset(grammar.ROLES.get(role, "") for role in roles)
-    is_listed = found.ours.terms[here - 1].word in _ROLES_AFTER.get(classes, ())
-    return not is_listed and roles not in _ONE_PREPOSITION
+    one, other = found.ours.terms[here], found.theirs.terms[there]
+    is_listed = found.ours.terms[here - 1].word in _ROLES_AFTER.get(_classes(one, other), ())
+    return not is_listed and {one.role, other.role} not in _ONE_PREPOSITION
 
 
 def _splits_a_compound(found: Alignment, here: int, there: int) -> bool:

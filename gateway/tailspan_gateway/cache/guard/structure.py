@@ -23,7 +23,7 @@ _MASS_NOUNS = grammar.words(
     "damage glass iron room paper space time good arm custom wood light chicken experience interest "
     "content saving manner spirit ground premise fish cold safe fine lead fruit hair"
 )
-_QUANTIFIERS = meanings("every each all")
+_SCOPED = order.SCOPED | meanings("every each all")
 _ALWAYS_MANY = meanings("difference origin cause effect benefit result")
 
 
@@ -65,7 +65,7 @@ def has_other_scope(found: Alignment) -> bool:
             _governed(theirs, there, set(place_of.values()))
         )
         for here, there in found.pairs
-        if ours.terms[here].word in order.SCOPED | _QUANTIFIERS
+        if ours.terms[here].word in _SCOPED
     )
 
 
